@@ -1,0 +1,1 @@
+"""Checkpoint to ONNX to engine. Needs the `train` extra."""

@@ -1,0 +1,1 @@
+"""The pooling operators as CUDA kernels, for TensorRT and for torch."""

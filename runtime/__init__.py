@@ -1,0 +1,17 @@
+"""DrawnNet's runtime: a picture of a hand-drawn diagram in, a graph out."""
+
+from runtime.diagram import Diagram, Edge, Node, Text
+from runtime.errors import DeviceError, DrawnNetError, InputError, ModelError
+from runtime.recognizer import Recognizer
+
+__all__ = [
+    "DeviceError",
+    "Diagram",
+    "DrawnNetError",
+    "Edge",
+    "InputError",
+    "ModelError",
+    "Node",
+    "Recognizer",
+    "Text",
+]

@@ -1,0 +1,72 @@
+"""ONNX to a strongly typed TensorRT engine: the precision is whatever the ONNX graph says."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+from pathlib import Path
+
+import tensorrt as trt
+
+from plugins.operators import PREFIX
+from runtime.backends.model import INPUT_NAME, card_in_onnx, read_model_file
+from runtime.card import ModelCard
+from runtime.decoding.refine import MOST_CROPS
+from runtime.errors import ModelError
+from runtime.files import replacing
+from runtime.view import LARGEST_VIEW
+
+LOGGER = trt.Logger(trt.Logger.ERROR)
+_MOST_PAGES = 4
+
+
+def build_engine(onnx: Path) -> bytes:
+    """A plain engine, as `trtexec` reads it. Its name is the model card."""
+    contents = read_model_file(onnx)
+    card = card_in_onnx(contents, onnx)
+    if f"{PREFIX}MICP".encode() in contents:
+        from plugins.tensorrt_plugins import register_plugins
+
+        register_plugins()
+    builder = trt.Builder(LOGGER)
+    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
+    parser = trt.OnnxParser(network, LOGGER)
+    if not parser.parse(contents):
+        raise ModelError(f"{onnx}: TensorRT cannot parse it: {parser.get_error(0)}")
+    network.name = card.to_json()
+    profile = builder.create_optimization_profile()
+    profile.set_shape(INPUT_NAME, *_shape_range(tuple(network.get_input(0).shape), card))
+    config = builder.create_builder_config()
+    config.add_optimization_profile(profile)
+    engine = builder.build_serialized_network(network, config)
+    if engine is None:
+        raise ModelError(f"{onnx}: TensorRT could not build an engine; its log above says why")
+    return bytes(engine)
+
+
+def _shape_range(shape: tuple[int, ...], card: ModelCard) -> list[tuple[int, ...]]:
+    """The smallest, the usual and the largest input."""
+    if shape[-1] > 0:  # the refiner: only the number of crops varies
+        return [(count, *shape[1:]) for count in (1, 32, MOST_CROPS)]
+    usual = -(-card.first_look // card.size_multiple) * card.size_multiple
+    return [
+        (n, 1, side, side) for n, side in ((1, card.size_multiple), (1, usual), (_MOST_PAGES, LARGEST_VIEW))
+    ]
+
+
+def cached_engine(onnx: Path, gpu_name: str, rebuild: bool = False) -> bytes:
+    """An engine fits one TensorRT version and one GPU model; the ONNX file's hash covers the rest."""
+    key = hashlib.sha256(read_model_file(onnx) + f"{trt.__version__} {gpu_name}".encode()).hexdigest()
+    file = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "drawnnet", f"{key[:32]}.engine")
+    if file.exists() and not rebuild:
+        return file.read_bytes()
+    log = logging.getLogger("drawnnet")
+    log.warning("building a TensorRT engine for %s, once; this can take minutes", onnx.name)
+    engine = build_engine(onnx)
+    try:
+        with replacing(file) as stream:
+            stream.write(engine)
+    except OSError as error:
+        log.warning("cannot keep the engine in %s: %s", file.parent, error.strerror)
+    return engine

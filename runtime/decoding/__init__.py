@@ -1,0 +1,1 @@
+"""From the maps that a network gives to nodes, texts and connectors."""

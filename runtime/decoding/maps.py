@@ -1,0 +1,49 @@
+"""Reading the network's (channel, row, column) maps."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from runtime.geometry import Array
+
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+IMPOSSIBLE = -30.0  # a log-probability
+
+
+def sigmoid(logits: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
+def log_softmax(logits: Array) -> Array:
+    shifted = logits - logits.max(-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+
+
+def find_peaks(logits: Array, least: float, most: int) -> tuple[Array, Array, Array]:
+    """Rows, columns and heat of the strongest local maxima in one heatmap, strongest first."""
+    floor = np.log(least / (1 - least))
+    rows, columns = np.nonzero((logits > floor) & (logits == cv2.dilate(logits, _NEIGHBOURS)))
+    best = np.argsort(-logits[rows, columns], kind="stable")[:most]
+    return rows[best], columns[best], sigmoid(logits[rows[best], columns[best]])
+
+
+def cell_centres(rows: Array, columns: Array, stride: int) -> Array:
+    return (np.stack([columns, rows], -1) + 0.5) * stride
+
+
+def read_points(maps: Array, rows: Array, columns: Array, stride: int) -> Array:
+    """(n, k, 2) points from 2k channels, which hold asinh of each offset in cells."""
+    offsets = np.sinh(maps[:, rows, columns].T.clip(-7, 7)).reshape(len(rows), len(maps) // 2, 2)
+    return cell_centres(rows, columns, stride)[:, None] + offsets * stride
+
+
+def cells_at(points: Array, shape: tuple[int, ...], stride: int) -> tuple[Array, Array]:
+    """The rows and columns of the cells nearest to those points."""
+    cells = (points // stride).astype(int)
+    return cells[..., 1].clip(0, shape[-2] - 1), cells[..., 0].clip(0, shape[-1] - 1)
+
+
+def side_weights(boxes: Array, seen_from: Array) -> Array:
+    """How far to trust each side of (..., 4) boxes: a cell knows best the sides that are near it."""
+    return 1 / (16 + np.abs(boxes - np.concatenate([seen_from, seen_from], -1))) ** 2

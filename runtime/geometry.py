@@ -1,0 +1,84 @@
+"""Boxes are (..., 4) arrays of x0, y0, x1, y1; points are (..., 2) arrays of x, y."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def box_sizes(boxes: Array) -> Array:
+    return np.maximum(boxes[..., 2:] - boxes[..., :2], 0)
+
+
+def box_areas(boxes: Array) -> Array:
+    sizes = box_sizes(boxes)
+    return sizes[..., 0] * sizes[..., 1]
+
+
+def box_centres(boxes: Array) -> Array:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def bounding_box(points: Array) -> Array:
+    """The box around (n, 2) points."""
+    return np.concatenate([points.min(0), points.max(0)])
+
+
+def box_corners(box: Array) -> Array:
+    """(4, 2), clockwise from the top left."""
+    return box[np.array([[0, 1], [2, 1], [2, 3], [0, 3]])]
+
+
+def overlap_areas(a: Array, b: Array) -> Array:
+    """The area that boxes share. Broadcasts."""
+    sizes = np.maximum(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0)
+    return sizes[..., 0] * sizes[..., 1]
+
+
+def iou(a: Array, b: Array) -> Array:
+    """Intersection over union. Broadcasts: pass a[:, None] for every pair."""
+    shared = overlap_areas(a, b)
+    return shared / np.maximum(box_areas(a) + box_areas(b) - shared, 1e-9)
+
+
+def typical_size(boxes: Array) -> float:
+    """The geometric mean of the boxes' sides."""
+    return float(np.exp(np.log(np.maximum(box_sizes(boxes), 1e-3)).mean()))
+
+
+def lengths(vectors: Array) -> Array:
+    return np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2)
+
+
+def arc_lengths(path: Array) -> Array:
+    """The distance along an (n, 2) path to each of its points."""
+    return np.concatenate([[0.0], np.cumsum(lengths(np.diff(path, axis=0)))])
+
+
+def points_along(path: Array, distances: Array) -> Array:
+    """The points at those distances along a path, stopping at its ends."""
+    arcs = arc_lengths(path)
+    return np.stack([np.interp(distances, arcs, path[:, axis]) for axis in (0, 1)], -1)
+
+
+def resample(path: Array, spacing: float) -> Array:
+    """The same path with points at most `spacing` apart, evenly."""
+    total = arc_lengths(path)[-1]
+    return points_along(path, np.linspace(0, total, int(total / spacing) + 2))
+
+
+def project_onto_path(points: Array, path: Array) -> tuple[Array, Array]:
+    """For (n, 2) points: the distance to the path, and how far along it the nearest spot lies."""
+    steps = np.diff(path, axis=0)
+    step_lengths = lengths(steps)
+    offsets = points[:, None] - path[:-1]
+    dots = offsets[..., 0] * steps[:, 0] + offsets[..., 1] * steps[:, 1]
+    shares = np.clip(dots / np.maximum(step_lengths**2, 1e-9), 0, 1)
+    distances = lengths(offsets - shares[..., None] * steps)
+    rows, nearest = np.arange(len(points)), distances.argmin(1)
+    along = arc_lengths(path)[nearest] + shares[rows, nearest] * step_lengths[nearest]
+    return distances[rows, nearest], along

@@ -1,0 +1,1 @@
+"""From detected symbols to a graph."""

@@ -1,0 +1,100 @@
+"""Chooses among the detections and assembles the diagram."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from runtime.card import ModelCard
+from runtime.decoding.boxes import keep_best
+from runtime.decoding.detection import Detection, stack_boxes
+from runtime.decoding.maps import log_softmax
+from runtime.detect import Findings
+from runtime.diagram import Box, Diagram, Edge, Node, Text
+from runtime.geometry import Array, box_areas, iou, overlap_areas
+from runtime.graph.links import Link, link_connectors
+from runtime.graph.owners import find_owners
+from runtime.notation import Notation, Role
+from runtime.pages import Page
+
+LEAST_SCORES: dict[Role, float] = {"node": 0.4, "text": 0.4, "edge": 0.5}
+_LONE_NODE_SCORE = 0.8
+
+
+def build_diagram(page: Page, findings: Findings, card: ModelCard) -> Diagram:
+    notation, pixel = findings.notation, findings.pixel
+    # In detector pixels, "near" means the same on every page.
+    found = [d.moved(lambda points: points / pixel) for d in findings.detections]
+    nodes, texts, connectors = (_select(found, role, notation, card) for role in LEAST_SCORES)
+    boxes = stack_boxes(nodes)
+    kinds = [notation.nodes[node.kinds.argmax()] for node in nodes]
+    links = link_connectors(connectors, boxes, kinds, notation)
+    diagram = Diagram(page.source, page.number, page.width, page.height, notation.name)
+    if not _is_diagram(nodes, links):
+        return diagram
+    links.sort(key=lambda link: (-1 if link.source is None else link.source, link.target))
+    paths = [_simplified(link.connector.points) for link in links]
+
+    def on_page(points: Array) -> list[list[float]]:
+        clipped = np.clip(points.reshape(-1, 2) * pixel, 0, [page.width, page.height])
+        return list(clipped.astype(float).round(1).tolist())
+
+    def box_of(detection: Detection) -> Box:
+        (x0, y0), (x1, y1) = on_page(detection.box)
+        return x0, y0, x1, y1
+
+    for i, (node, kind) in enumerate(zip(nodes, kinds), 1):
+        score = round(float(node.score * np.exp(node.kinds.max())), 3)
+        trigger = node.trigger if kind.has_trigger else None
+        diagram.nodes.append(Node(f"n{i}", kind.name, box_of(node), score, trigger=trigger))
+    for i, (link, path) in enumerate(zip(links, paths), 1):
+        source = None if link.source is None else f"n{link.source + 1}"
+        points = [(x, y) for x, y in on_page(path)]
+        box, score = box_of(link.connector), round(link.connector.score, 3)
+        diagram.edges.append(Edge(f"e{i}", link.kind, source, f"n{link.target + 1}", box, points, score))
+    ids = [node.id for node in diagram.nodes] + [edge.id for edge in diagram.edges]
+    for i, (text, owner) in enumerate(zip(texts, find_owners(texts, boxes, kinds, paths)), 1):
+        owner_id = None if owner is None else ids[owner]
+        diagram.texts.append(Text(f"t{i}", box_of(text), round(float(text.score), 3), owner=owner_id))
+    return diagram
+
+
+def _select(found: list[Detection], role: Role, notation: Notation, card: ModelCard) -> list[Detection]:
+    """One role's detections that hold up, in reading order, with the kinds of this notation only."""
+    classes = {"node": card.node_classes, "edge": card.edge_classes, "text": []}[role]
+    own = np.array([name == notation.name for name, _ in classes], bool)
+    chosen = [d for d in found if d.role == role and d.score >= LEAST_SCORES[role]]
+    if role != "text":
+        chosen = [d for d in chosen if not d.container or d.kinds[own].max() > -5]
+        chosen = [replace(d, kinds=log_softmax(d.kinds[own])) for d in chosen]
+    if role != "edge":
+        chosen.sort(key=lambda d: -d.score)
+        chosen = [d for d, kept in zip(chosen, keep_best(_conflicts(chosen))) if kept]
+    return sorted(chosen, key=lambda d: (d.box[1], d.box[0]))
+
+
+def _conflicts(detections: list[Detection]) -> Array:
+    """Nodes do not lie within nodes, nor texts within texts. Containers only must not repeat."""
+    boxes = stack_boxes(detections)
+    areas = box_areas(boxes)
+    nested = overlap_areas(boxes[:, None], boxes) > 0.65 * np.minimum(areas[:, None], areas)
+    layers = np.array([d.kinds.argmax() if d.container else -1 for d in detections])
+    return (layers[:, None] == layers) & np.where(layers < 0, nested, iou(boxes[:, None], boxes) > 0.7)
+
+
+def _is_diagram(nodes: list[Detection], links: list[Link]) -> bool:
+    """Prose and tables have loops and boxes too, but no sure nodes with a sure edge between them."""
+    joined = (
+        min(link.connector.score, nodes[link.target].score, nodes[link.source].score)
+        for link in links
+        if link.source is not None
+    )
+    return max(joined, default=0) > 0.55 or any(node.score > _LONE_NODE_SCORE for node in nodes)
+
+
+def _simplified(path: Array | None) -> Array:
+    assert path is not None
+    corners = cv2.approxPolyDP(path.astype(np.float32), 2.0, False).reshape(-1, 2)
+    return np.concatenate([path[:1], corners[1:-1], path[-1:]])

@@ -1,0 +1,141 @@
+"""Decides what each connector joins. Distances are in detector pixels, and so are the penalties."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from runtime.decoding.detection import Detection
+from runtime.geometry import (
+    Array,
+    arc_lengths,
+    bounding_box,
+    lengths,
+    points_along,
+    project_onto_path,
+)
+from runtime.graph.outlines import outline_distances
+from runtime.notation import NodeKind, Notation
+
+_TOO_FAR = 45.0  # an end this far from everything joins nothing
+_TOUCHING = 9.0
+_NOWHERE = 14.0  # the cost of starting in empty space, where the notation allows it
+_AGAINST_THE_RULES = 30.0
+_CANDIDATES = 4
+
+
+@dataclass(frozen=True)
+class Link:
+    connector: Detection
+    kind: str
+    source: int | None
+    target: int
+
+
+def link_connectors(
+    connectors: list[Detection], boxes: Array, kinds: list[NodeKind], notation: Notation
+) -> list[Link]:
+    """Each connector's `kinds` holds the log-probabilities of `notation.edges`."""
+    if not connectors or not kinds:
+        return []
+    connectors = _join_pieces(connectors, _end_costs(connectors, boxes, kinds))
+    costs = _inherit_ends(connectors, _end_costs(connectors, boxes, kinds))
+    names = np.array([kind.name for kind in kinds])
+    barred = np.array([np.isin(names, edge.never_joins) for edge in notation.edges])
+    wanted = np.array([np.isin(names, e.always_joins) | (not e.always_joins) for e in notation.edges])
+    links = (_best_link(*pair, barred, wanted, notation) for pair in zip(connectors, costs))
+    return _without_doubles([link for link in links if link])
+
+
+def _path(connector: Detection) -> Array:
+    assert connector.points is not None
+    return connector.points
+
+
+def _end_costs(connectors: list[Detection], boxes: Array, kinds: list[NodeKind]) -> Array:
+    """(connectors, 2, nodes): how badly the tail, and the head, fits each node."""
+    ends, inner = [], []
+    for path in map(_path, connectors):
+        ends.append(path[[0, -1]])
+        inner.append(points_along(path, np.array([12, arc_lengths(path)[-1] - 12])))
+    points = np.concatenate(ends)
+    outwards = points - np.concatenate(inner)
+    outwards /= np.maximum(lengths(outwards), 1e-3)[:, None]
+    here, ahead = (outline_distances(p, boxes, kinds) for p in (points, points + 8 * outwards))
+    containers = np.array([kind.container for kind in kinds])
+    # A connector points at its node: one that it merely passes is a worse fit.
+    costs = np.maximum(here, -0.3 * here) + 0.5 * np.maximum(ahead - here + 8, 0) * (ahead > 0)
+    return np.where(containers, np.abs(here) + 4, costs).reshape(len(connectors), 2, -1)
+
+
+def _join_pieces(connectors: list[Detection], costs: Array) -> list[Detection]:
+    """A connector that stops in the open, just where another starts, goes on as that one."""
+    loose = costs.min(2)
+    tails, heads = (np.array([_path(c)[end] for c in connectors]) for end in (0, -1))
+    gaps = lengths(heads[:, None] - tails)
+    gaps[(gaps > np.minimum(loose[:, 1, None], loose[:, 0]) - 4) | (gaps > 20)] = np.inf
+    np.fill_diagonal(gaps, np.inf)
+    following = {i: int(row.argmin()) for i, row in enumerate(gaps) if np.isfinite(row.min())}
+    joined = []
+    for first in sorted(set(range(len(connectors))) - set(following.values())):
+        chain = [first]
+        while following.get(chain[-1], first) not in chain:
+            chain.append(following[chain[-1]])
+        pieces = [connectors[i] for i in chain]
+        box = bounding_box(np.concatenate([piece.box.reshape(2, 2) for piece in pieces]))
+        path = np.concatenate([_path(piece) for piece in pieces])
+        joined.append(replace(pieces[0], box=box, points=path, score=min(p.score for p in pieces)))
+    return joined or connectors
+
+
+def _inherit_ends(connectors: list[Detection], costs: Array) -> Array:
+    """A head that lies on another connector takes that one's target; a tail takes its source."""
+    inherited = costs.copy()
+    for end, position in ((0, 0), (1, -1)):
+        loose = np.flatnonzero(costs[:, end].min(1) > _TOUCHING / 2)
+        if not len(loose):
+            continue
+        points = np.array([_path(connectors[i])[position] for i in loose])
+        gaps = np.stack([project_onto_path(points, _path(other))[0] for other in connectors], 1)
+        gaps[np.arange(len(loose)), loose] = np.inf
+        hosts, gaps = gaps.argmin(1), gaps.min(1)
+        for _ in range(2):  # the host may itself end on a third
+            through = inherited[hosts, end] - inherited[hosts, end].min(1, keepdims=True)
+            closer = (gaps < 2 * _TOUCHING) & (gaps + 3 < costs[loose, end].min(1))
+            inherited[loose[closer], end] = np.minimum(costs[loose, end], through + gaps[:, None] + 3)[closer]
+    return inherited
+
+
+def _best_link(
+    connector: Detection, costs: Array, barred: Array, wanted: Array, notation: Notation
+) -> Link | None:
+    """Kind, source and target together. The rules choose among near nodes and never reach further."""
+    sources, targets = (np.argsort(row)[:_CANDIDATES] for row in costs)
+    distances = np.where(costs < _TOO_FAR, costs, np.inf)
+    breaks_rule = barred[:, sources, None] | barred[:, None, targets]
+    breaks_rule |= ~(wanted[:, sources, None] | wanted[:, None, targets])
+    is_loop = sources[:, None] == targets
+    too_short_to_loop = arc_lengths(_path(connector))[-1] < 28
+    loop_cost = np.inf if too_short_to_loop else 0 if notation.self_loops else _AGAINST_THE_RULES / 2
+    total = distances[0, sources, None] + distances[1, targets] + np.where(is_loop, loop_cost, 0)
+    total = total + _AGAINST_THE_RULES * breaks_rule - 3 * connector.kinds[:, None, None]
+    kind, source, target = np.unravel_index(total.argmin(), total.shape)
+    from_nowhere = _NOWHERE + distances[1, targets[0]] - 3 * connector.kinds.max()
+    if notation.initial_arrows and from_nowhere < total.min():
+        return Link(connector, notation.edges[connector.kinds.argmax()].name, None, int(targets[0]))
+    if np.isinf(total.min()):
+        return None
+    return Link(connector, notation.edges[kind].name, int(sources[source]), int(targets[target]))
+
+
+def _without_doubles(links: list[Link]) -> list[Link]:
+    """Two links between the same nodes are one if they share an end or most of their way."""
+    kept: dict[tuple[int | None, int], list[Link]] = {}
+    for link in sorted(links, key=lambda link: -link.connector.score):
+        rivals = kept.setdefault((link.source, link.target), [])
+        path = _path(link.connector)
+        gaps = (project_onto_path(path, _path(rival.connector))[0] for rival in rivals)
+        if all(np.median(gap) > _TOUCHING for gap in gaps):
+            rivals.append(link)
+    return [link for rivals in kept.values() for link in rivals]

@@ -1,0 +1,1 @@
+"""Networks, data, synthesis, losses, the training loop and metrics. Needs the `train` extra."""

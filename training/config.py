@@ -1,0 +1,139 @@
+"""A training run's settings, as read from YAML. docs/training.md explains each."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from runtime.errors import InputError
+
+CONFIG_FOLDER = Path(__file__).parent / "configs"
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def _expand_path(text: str) -> str:
+    expanded = os.path.expanduser(os.path.expandvars(text))
+    if expanded.startswith("$"):
+        raise ValueError(f"set the environment variable that {text} names")
+    return expanded
+
+
+DataPath = Annotated[str, AfterValidator(_expand_path)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class NetworkConfig(Section):
+    decoding: Literal["regression", "embedding"] = "regression"
+    stem: Literal["patches", "cornernet"] = "patches"
+    widths: tuple[PositiveInt, ...] = (64, 96, 128, 128)  # one for each level of the hourglass
+    blocks: tuple[PositiveInt, ...] = (1, 2, 1, 1)
+    skip_blocks: bool = False
+    stacks: PositiveInt = 1
+    batch_norm: bool = False
+    pooled_width: PositiveInt = 16
+    corner_width: PositiveInt = 32
+    cicp: bool = True
+    scp: bool = True
+    scp_radius: PositiveInt = 2
+    refiner_width: NonNegativeInt = 32  # 0 for no refiner
+
+
+class SourceConfig(Section):
+    format: Literal["coco", "hdbpmn", "synthetic", "no_diagram"] = "coco"
+    path: DataPath = ""
+    images: DataPath = ""  # COCO only, where they are not in the folder named like the JSON
+    notation: str = "custom"
+    split: str = "train"  # hdBPMN only
+    hold_out: NonNegativeInt = 0  # COCO only: this many images are left for validation
+    weight: PositiveFloat = 1
+    photograph: Share = 0.3  # how often clean ink is put on paper and photographed
+    flip: tuple[Share, Share] = (0.5, 0.3)  # left to right, top to bottom
+    name: str = ""
+    credit: str = ""
+    terms: str = "not stated"
+
+
+class MaterialConfig(Section):
+    """Real data that synthesis draws on. Without any, all is procedural."""
+
+    strokes: SourceConfig | None = None  # FC_A, with its InkML beside the COCO file
+    paper: SourceConfig | None = None  # hdBPMN
+    automata: SourceConfig | None = None  # a folder of automaton layouts
+
+
+class Config(Section):
+    sources: tuple[SourceConfig, ...] = Field(min_length=1)
+    material: MaterialConfig = MaterialConfig()
+    notations: tuple[dict[str, Any], ...] = ()
+    network: NetworkConfig = NetworkConfig()
+    init: DataPath = ""  # a checkpoint to start from, or "shipped"
+    out: DataPath = "runs/drawnnet"
+    terms: str = ""
+    first_look: PositiveInt = 448
+    largest_side: PositiveInt = 768  # of a square with as many pixels as the largest sample
+    steps: PositiveInt = 2000
+    minutes: PositiveFloat | None = None
+    batch_size: PositiveInt = 1
+    batches_per_step: PositiveInt = 4
+    optimizer: Literal["muon", "adam"] = "muon"
+    learning_rate: PositiveFloat = 1e-3
+    weight_decay: float = 0.05
+    warmup_steps: NonNegativeInt = 100
+    decay_share: Share = 0.6  # the last part of the run, over which the rate falls
+    final_rate: Share = 0.02
+    average: Share = 0.998
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    workers: NonNegativeInt | None = None
+    save_every: PositiveInt = 200
+    seed: NonNegativeInt = 0
+
+
+def load_config(name: str, overrides: list[str]) -> Config:
+    """Read a YAML file or a built-in config, then apply overrides like `network.cicp=false`."""
+    try:
+        fields = _read_fields(name)
+        for override in overrides:
+            key, _, value = override.partition("=")
+            change = yaml.safe_load(value)
+            for part in reversed(key.split(".")):
+                change = {part: change}
+            fields = _merge(fields, change)
+        return Config(**fields)
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise InputError(f"{name}: {'; '.join(problems)}") from error
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{name}: {' '.join(str(error).split())}") from error
+
+
+def _read_fields(name: str) -> dict[str, Any]:
+    path = Path(name) if Path(name).suffix else CONFIG_FOLDER / f"{name}.yaml"
+    fields = yaml.safe_load(path.read_bytes())
+    if not isinstance(fields, dict):
+        raise InputError(f"{name}: a config is a YAML mapping")
+    base = fields.pop("extends", None)
+    return _merge(_read_fields(base), fields) if base else fields
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if nested else value
+    return merged

@@ -1,0 +1,1 @@
+"""Labelled drawings: reading them, varying them, and batching them."""

@@ -1,0 +1,1 @@
+"""DrawnNet in PyTorch."""

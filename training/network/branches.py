@@ -1,0 +1,60 @@
+"""The pooling branches of the paper's figures 4 and 5."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+from training.config import NetworkConfig
+from training.network.blocks import Conv
+from training.network.pooling import CICP, MICP, SCP
+
+
+class _Branch(nn.Module):
+    """A residual block whose first convolution is replaced by pooling."""
+
+    def __init__(self, config: NetworkConfig, pooled_width: int, width: int) -> None:
+        super().__init__()
+        norm = config.batch_norm
+        self.reduce = Conv(pooled_width, width, 1, norm=norm, relu=False, gain=0.3)
+        self.shortcut = Conv(config.widths[0], width, 1, norm=norm, relu=False)
+        self.mix = Conv(width, width, norm=norm)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.mix((self.reduce(self.pool(features)) + self.shortcut(features)).relu_())
+
+    def pool(self, features: Tensor) -> Tensor:
+        raise NotImplementedError
+
+
+def _entry(config: NetworkConfig) -> Conv:
+    kernel = 3 if config.decoding == "embedding" else 1
+    return Conv(config.widths[0], config.pooled_width, kernel, norm=config.batch_norm, gain=0.3)
+
+
+class CornerBranch(_Branch):
+    def __init__(self, config: NetworkConfig, top_left: bool) -> None:
+        super().__init__(config, config.pooled_width * (4 if config.cicp else 1), config.corner_width)
+        self.vertical, self.horizontal = _entry(config), _entry(config)
+        self.micp = MICP(top_left)
+        self.cicp = CICP(top_left) if config.cicp else None
+
+    def pool(self, features: Tensor) -> Tensor:
+        vertical, horizontal = self.vertical(features), self.horizontal(features)
+        largest = self.micp(vertical, horizontal)
+        if self.cicp is None:
+            return largest
+        # Scaled so that the sum, and its product below, stay inside float16's range.
+        total = self.cicp(vertical, horizontal) * (1 / 32)
+        return torch.cat([total, largest, total + largest, total * largest], 1)
+
+
+class ArrowBranch(_Branch):
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config, config.pooled_width, config.widths[0])
+        self.entry = _entry(config)
+        self.scp = SCP(config.pooled_width, config.scp_radius) if config.scp else None
+
+    def pool(self, features: Tensor) -> Tensor:
+        features = self.entry(features)
+        return features if self.scp is None else self.scp(features) * (1 / 8)

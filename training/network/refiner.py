@@ -1,0 +1,61 @@
+"""The refiner: a small network that looks at one symbol at a time, in the full-size ink."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from runtime.card import ModelCard
+from runtime.crops import CROP_SIDE
+from runtime.notation import ROLES
+from training.network.blocks import Conv, Output, class_channels
+
+_PATCH = 4
+
+
+class Refiner(nn.Module):
+    """(n, 1, 48, 48) crops, to where each side lies, the symbol's kind, and whether it is one.
+
+    A side is a choice among 48 positions, scored where the ink is. That learns sub-pixel accuracy
+    far sooner than regressing four numbers does.
+    """
+
+    def __init__(self, width: int, card: ModelCard) -> None:
+        super().__init__()
+        self.fine = nn.Sequential(nn.PixelUnshuffle(_PATCH), Conv(_PATCH**2, width), Conv(width, width))
+        self.middle = nn.Sequential(Conv(width, 2 * width, 3, 2), Conv(2 * width, 2 * width))
+        self.coarse = Conv(2 * width, 3 * width, 3, 2)
+        self.summary = nn.Linear(3 * width * (CROP_SIDE // 16) ** 2, 6 * width)
+        self.context = nn.Linear(6 * width, width * (CROP_SIDE // 8) ** 2)
+        self.lateral = Conv(2 * width, width, 1, relu=False)
+        self.mix = Conv(width, width)
+        self.positions = Conv(width, 2 * len(ROLES) * 2 * _PATCH, 1, relu=False, gain=0.3)
+        self.fit = Output(6 * width, [f"{role}/fit" for role in ROLES])
+        triggers = [f"{trigger}/trigger" for trigger in card.triggers]
+        self.kinds = Output(6 * width, class_channels(card.node_classes) + triggers)
+
+    def forward(self, ink: Tensor) -> dict[str, Tensor]:
+        fine = self.fine(ink * (1 / 128))
+        middle = self.middle(fine)
+        summary = self.summary(self.coarse(middle).flatten(1)).relu()
+        context = self.context(summary).unflatten(1, (*middle.shape[2:], -1)).permute(0, 3, 1, 2)
+        mixed = self.mix(fine + functional.interpolate(self.lateral(middle) + context, scale_factor=2))
+        across, down = self.positions(mixed).chunk(2, 1)
+        # A side lies where any cell along it says so.
+        xs, ys = (
+            cells.unflatten(1, (len(ROLES), 2, _PATCH)).transpose(3, 4).flatten(3)
+            for cells in (_soft_maximum(across, 2), _soft_maximum(down, 3))
+        )
+        summary = summary[:, :, None, None]
+        return {
+            "sides": torch.stack([xs, ys], 3).flatten(2, 3),  # (n, role, side, position)
+            "fit": self.fit(summary).flatten(1),
+            "kinds": self.kinds(summary).flatten(1),
+        }
+
+
+def _soft_maximum(logits: Tensor, dim: int) -> Tensor:
+    """logsumexp, spelled out so that no engine's float16 form of it overflows."""
+    largest = logits.detach().amax(dim, keepdim=True)
+    return (logits - largest).exp().sum(dim).log() + largest.squeeze(dim)

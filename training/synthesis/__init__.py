@@ -1,0 +1,1 @@
+"""An endless, seeded stream of labelled diagrams."""
