@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from runtime.card import ModelCard
-from runtime.crops import crop_windows, cut_crops
+from runtime.card import Card, DiagramCard
+from runtime.crops import Cropper, crop_grids
 from runtime.errors import InputError
 from runtime.geometry import Array
-from runtime.pages import Page, open_page, read_pages
+from runtime.ink import extract_ink
+from runtime.inputs import Page, open_page, read_pages
+from runtime.reading.rows import line_ink, pack_rows
 from runtime.view import Viewer
 from training.config import MaterialConfig, SourceConfig
 from training.data.camera import photograph
@@ -37,16 +40,23 @@ def folder_pages(folder: Path, most: int) -> list[Page]:
     return [next(read_pages(file)) for file in files[:: -(-len(files) // most)]]
 
 
-def network_inputs(pages: list[Page], card: ModelCard) -> dict[str, list[Array]]:
-    """For the detector and the refiner, one batch for each page."""
+def network_inputs(pages: list[Page], card: Card) -> dict[str, list[Array]]:
+    """For each of the model's networks, one batch for each page."""
     rng = np.random.default_rng(0)
-    inputs: dict[str, list[Array]] = {"detector": [], "refiner": []}
+    inputs: dict[str, list[Array]] = defaultdict(list)
     for page in pages:
-        viewer = Viewer(page, card)
-        view = viewer.fitting(viewer.whole)
-        strokes = np.argwhere(view.ink >= view.ink.max() // 2)[:, ::-1]
-        centres, reach = rng.choice(strokes, _CROPS), rng.uniform(5, 45, (_CROPS, 2)) * view.pixel
-        windows = crop_windows(np.hstack([centres - reach, centres + reach]), view.pixel)
-        inputs["detector"].append(view.tensor[None, None])
-        inputs["refiner"].append(cut_crops(view.ink, windows))
-    return inputs
+        ink = extract_ink(page.picture(1))
+        pixel = np.sqrt(ink.size) / 448
+        centres = rng.choice(np.argwhere(ink >= ink.max() // 2)[:, ::-1], _CROPS)
+        reach = rng.uniform(5, 45, (_CROPS, 2)) * pixel
+        if isinstance(card, DiagramCard):
+            viewer = Viewer(page, card)
+            inputs["detector"].append(viewer.fitting(viewer.whole).tensor[None, None])
+            inputs["refiner"].append(
+                Cropper(ink)(crop_grids(np.hstack([centres - reach, centres + reach]), pixel))
+            )
+        else:
+            boxes = np.hstack([centres - [40 * pixel, 9 * pixel], centres + [40 * pixel, 9 * pixel]])
+            lines = [255 - ink[y0 : y1 + 1, x0 : x1 + 1] for x0, y0, x1, y1 in boxes.clip(0).astype(int)]
+            inputs["reader"].append(pack_rows([line_ink(line) for line in lines])[0])
+    return {part: inputs[part] for part in card.input_shapes}

@@ -20,13 +20,11 @@ from export.samples import folder_pages, network_inputs, synthetic_pages
 from runtime.backends import load_backend
 from runtime.backends.model import INPUT_NAME, part_path
 from runtime.backends.onnx_backend import OnnxNetwork
-from runtime.card import METADATA_KEY, ModelCard
+from runtime.card import LARGEST_VIEW, METADATA_KEY, Card, DiagramCard
 from runtime.command import run_command
-from runtime.crops import CROP_SIDE
 from runtime.errors import InputError
 from runtime.files import replacing
 from runtime.geometry import Array
-from runtime.view import LARGEST_VIEW
 from training.checkpoint import SHIPPED_CHECKPOINT, load_model
 from training.inference import Deployed, replace_pooling
 
@@ -64,28 +62,29 @@ def export_onnx(
         standard = pooling_nodes.with_standard_operators(graph)
         onnx.checker.check_model(standard)
         exported = OnnxNetwork(standard.SerializeToString(), out)
-        error = check_parity(exported, getattr(reference, part), checks[part], TOLERANCES[precision])
+        error = check_parity(exported, reference.networks[part], checks[part], TOLERANCES[precision])
         print(f"{part}: within {error:.1e} of torch", file=sys.stderr)
-        files[part_path(out, part)] = pooling_nodes.with_plugin_nodes(graph) if plugins else standard
+        files[part_path(out, part, card)] = pooling_nodes.with_plugin_nodes(graph) if plugins else standard
     for path, graph in files.items():
         with replacing(path) as file:
             file.write(graph.SerializeToString())
     return list(files)
 
 
-def parity_inputs(card: ModelCard) -> dict[str, list[Array]]:
-    """Two sizes and two batch sizes, none of them the traced one."""
-    inputs = network_inputs(synthetic_pages(2, 0), card)
-    page = inputs["detector"][0]
-    inputs["detector"][0] = np.concatenate([page, page[..., ::-1], page[..., ::-1, :]])
-    inputs["refiner"][0] = inputs["refiner"][0][:1]
-    return inputs
+def parity_inputs(card: Card) -> dict[str, list[Array]]:
+    """Two pages, in batches of three and of one: neither is the traced size."""
+    return {
+        part: [np.stack([first[0], first[0, :, ::-1], first[0, :, :, ::-1]]), second[:1]]
+        for part, (first, second) in network_inputs(synthetic_pages(2, 0), card).items()
+    }
 
 
-def _trace(network: nn.Module, part: str, card: ModelCard, half: bool) -> onnx.ModelProto:
+def _trace(network: nn.Module, part: str, card: Card, half: bool) -> onnx.ModelProto:
     dynamic = torch.export.Dim.DYNAMIC
-    sides = (2 * card.size_multiple, 3 * card.size_multiple) if part == "detector" else (CROP_SIDE,) * 2
-    axes = {0: "batch", 2: "height", 3: "width"} if part == "detector" else {0: "batch"}
+    smallest, _, largest = card.input_shapes[part]
+    names = {0: "batch", 2: "height", 3: "width"}
+    axes = {axis: name for axis, name in names.items() if smallest[axis] != largest[axis]}
+    sides = [smallest[axis] * (axis if axis in axes else 1) for axis in (2, 3)]
     deployed = Deployed(network, torch.float16 if half else torch.float32).eval()
     deployed.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     example = torch.zeros((2, 1, *sides), dtype=torch.uint8)
@@ -105,8 +104,9 @@ def _trace(network: nn.Module, part: str, card: ModelCard, half: bool) -> onnx.M
     assert program is not None
     graph = program.model_proto
     _strip(graph, axes)
-    channels, most_cells = card.config["network"]["pooled_width"], LARGEST_VIEW // card.stride
-    pooling_nodes.define_functions(graph, channels, most_cells, np.float16 if half else np.float32)
+    if isinstance(card, DiagramCard):
+        channels, most_cells = card.config["network"]["pooled_width"], LARGEST_VIEW // card.stride
+        pooling_nodes.define_functions(graph, channels, most_cells, np.float16 if half else np.float32)
     return graph
 
 
@@ -117,7 +117,10 @@ def _strip(model: onnx.ModelProto, axes: dict[int, str]) -> None:
     del graph.value_info[:]
     for item in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         del item.metadata_props[:]
-    for values, names in ((graph.input, axes), (graph.output, {0: "batch", 2: "rows", 3: "columns"})):
+    for values, names in (
+        (graph.input, axes),
+        (graph.output, {0: "batch", 1: "steps", 2: "rows", 3: "columns"}),
+    ):
         for value in values:
             for axis, dim in enumerate(value.type.tensor_type.shape.dim):
                 if dim.dim_param:

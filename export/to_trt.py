@@ -43,9 +43,8 @@ def export_engine(
         # TensorRT may run float32 convolutions in TF32, which has float16's precision.
         tolerance = max(TOLERANCES[precision], TOLERANCES["fp16"])
         for part, batches in parity_inputs(built.card).items():
-            if network := getattr(built, part):
-                error_size = check_parity(network, getattr(reference, part), batches, tolerance)
-                print(f"{part} engine: within {error_size:.1e} of torch", file=sys.stderr)
+            error_size = check_parity(built.networks[part], reference.networks[part], batches, tolerance)
+            print(f"{part} engine: within {error_size:.1e} of torch", file=sys.stderr)
         for engine in engines:
             with replacing(out.with_name(engine.name)) as file:
                 file.write(engine.read_bytes())

@@ -1,4 +1,4 @@
-"""Compiles the pooling kernels with NVRTC, once for each CUDA context, and launches them."""
+"""Compiles the kernels with NVRTC, once for each CUDA context, and launches them."""
 
 from __future__ import annotations
 
@@ -10,15 +10,13 @@ from typing import Any
 from cuda.bindings import driver, nvrtc
 
 from plugins.cuda import CudaError, call
-from plugins.operators import KERNEL_SOURCE, Pooling
-
-_ARGUMENT_TYPES = (ctypes.c_void_p,) * 3 + (ctypes.c_int,) * 4
+from plugins.operators import Launch, Pooling, kernel_source
 
 
 @cache
 def compile_kernels(architecture: int) -> bytes:
     """The cubin for a compute capability, such as 87 for Jetson Orin. Needs no GPU."""
-    program = call(nvrtc.nvrtcCreateProgram, KERNEL_SOURCE.read_bytes(), b"pooling.cu", 0, [], [])
+    program = call(nvrtc.nvrtcCreateProgram, kernel_source(), b"drawnnet.cu", 0, [], [])
     try:
         if int(nvrtc.nvrtcCompileProgram(program, 1, [b"--gpu-architecture=sm_%d" % architecture])[0]):
             log = b" " * call(nvrtc.nvrtcGetProgramLogSize, program)
@@ -48,7 +46,11 @@ def launch(
     pooling: Pooling, inputs: Sequence[int], output: int, shape: tuple[int, ...], half: bool, stream: int
 ) -> None:
     """Run one operator on device pointers, in the current context. Do so once before a graph capture."""
-    plan = pooling.launch(shape, half)
+    run_kernel(pooling.launch(shape, half), (inputs[0], inputs[-1], output), stream)
+
+
+def run_kernel(plan: Launch, pointers: tuple[int, ...], stream: int) -> None:
     function = _function(int(call(driver.cuCtxGetCurrent)), plan.kernel)
-    arguments = (inputs[0], inputs[-1], output, *plan.integers), _ARGUMENT_TYPES
+    types = (ctypes.c_void_p,) * len(pointers) + (ctypes.c_int,) * len(plan.integers)
+    arguments = (*pointers, *plan.integers), types
     call(driver.cuLaunchKernel, function, plan.blocks, 1, 1, plan.threads, 1, 1, 0, stream, arguments, 0)

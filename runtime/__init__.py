@@ -2,6 +2,7 @@
 
 from runtime.diagram import Diagram, Edge, Node, Text
 from runtime.errors import DeviceError, DrawnNetError, InputError, ModelError
+from runtime.reading.reader import Reader
 from runtime.recognizer import Recognizer
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "InputError",
     "ModelError",
     "Node",
+    "Reader",
     "Recognizer",
     "Text",
 ]

@@ -1,44 +1,57 @@
-"""The refiner's input: each symbol cut from the full-size ink and stretched to a square."""
+"""The refiner's input: each symbol cut from the full-size ink, as a square.
+
+The grid is finest at the box's sides and coarse in its middle, so the head of a long arrow and the
+last letter of a long text stay visible.
+"""
 
 from __future__ import annotations
 
 import cv2
 import numpy as np
 
+from runtime.card import CROP_SIDE
 from runtime.geometry import Array, box_centres, box_sizes
-from runtime.ink import shrink
 
-CROP_SIDE = 48
-_SMALLEST_BOX = 19  # network pixels: leaves room for the detector's error on a thin box
-_CONTEXT = 1.55
-
-
-def crop_windows(boxes: Array, pixel: float) -> Array:
-    """Whole-pixel windows around (n, 4) boxes. `pixel` is a network pixel's size in the ink."""
-    reach = np.maximum(box_sizes(boxes), _SMALLEST_BOX * pixel) * _CONTEXT / 2
-    centres = box_centres(boxes)
-    return np.concatenate([np.floor(centres - reach), np.ceil(centres + reach)], -1).astype(int)
+_SMALLEST_BOX = 14  # detector pixels, as are the distances below
+_KNOTS = np.array([0, 4, 10, 18, 30, 38, 44, CROP_SIDE])  # the box's own sides are at 10 and 38
+_SPREAD = np.stack([np.interp(np.arange(CROP_SIDE + 1), _KNOTS, knot) for knot in np.eye(len(_KNOTS))])
 
 
-def cut_crops(ink: Array, windows: Array) -> Array:
-    """(n, 1, 48, 48) uint8, each at full contrast. Beyond the page there is no ink."""
-    crops = np.zeros((len(windows), 1, CROP_SIDE, CROP_SIDE), np.uint8)
-    height, width = ink.shape
-    for crop, (x0, y0, x1, y1) in zip(crops, windows.tolist()):
-        inside = ink[max(y0, 0) : max(y1, 0), max(x0, 0) : max(x1, 0)]
-        if inside.size:
-            beyond = (max(side, 0) for side in (-y0, y1 - height, -x0, x1 - width))
-            top, bottom, left, right = beyond
-            whole = cv2.copyMakeBorder(inside, top, bottom, left, right, cv2.BORDER_CONSTANT)
-            square = shrink(whole, (CROP_SIDE, CROP_SIDE))
-            crop[0] = cv2.convertScaleAbs(square, alpha=255 / max(int(square.max()), 16))
-    return crops
+def crop_grids(boxes: Array, pixel: float) -> Array:
+    """(n, 2, 49): the x and the y of each crop's grid lines. `pixel` is a detector pixel's size."""
+    half = np.maximum(box_sizes(boxes) / pixel, _SMALLEST_BOX) / 2
+    margin = np.clip(0.8 * half, 13, 50)
+    inner = half - np.minimum(half * 8 / 14, 20)
+    right = np.stack([inner, half, half + np.minimum(0.5 * margin, 13), half + margin], -1)
+    return box_centres(boxes)[..., None] + np.concatenate([-right[..., ::-1], right], -1) @ _SPREAD * pixel
 
 
-def to_crop(boxes: Array, windows: Array) -> Array:
-    """Boxes in the pixels of their windows' crops."""
-    return (boxes - np.tile(windows[:, :2], 2)) / np.tile(box_sizes(windows), 2) * CROP_SIDE
+class Cropper:
+    def __init__(self, ink: Array) -> None:
+        # Sums that wrap around still give the right differences.
+        self._sums = cv2.integral(ink, sdepth=cv2.CV_32S)
+
+    def __call__(self, grids: Array) -> Array:
+        """(n, 1, 48, 48) uint8: the root of each cell's mean ink, which keeps a thin stroke in a wide cell."""
+        lines = grids.round().astype(int)
+        low, high = lines[..., :-1], np.maximum(lines[..., 1:], lines[..., :-1] + 1)
+        rows, columns = self._sums.shape
+        x0, x1 = (side[:, 0, None].clip(0, columns - 1) for side in (low, high))
+        y0, y1 = (side[:, 1, :, None].clip(0, rows - 1) * columns for side in (low, high))
+        at = self._sums.ravel().take
+        areas = (high - low).astype(np.float32)
+        means = (at(y1 + x1) - at(y1 + x0) - at(y0 + x1) + at(y0 + x0)).astype(np.float32)
+        means /= areas[:, 0, None] * areas[:, 1, :, None]
+        means /= np.maximum(means.max((1, 2), keepdims=True), 16)
+        return (255 * np.sqrt(means)).astype(np.uint8)[:, None]
 
 
-def from_crop(boxes: Array, windows: Array) -> Array:
-    return boxes / CROP_SIDE * np.tile(box_sizes(windows), 2) + np.tile(windows[:, :2], 2)
+def to_crop(boxes: Array, grids: Array) -> Array:
+    """Boxes in the pixels of their crops."""
+    lines = np.tile(grids, (1, 2, 1))
+    return ((boxes[..., None] - lines[..., :-1]) / np.diff(lines)).clip(0, 1).sum(-1)
+
+
+def from_crop(boxes: Array, grids: Array) -> Array:
+    lines = np.tile(grids, (1, 2, 1))
+    return lines[..., 0] + ((boxes[..., None] - np.arange(CROP_SIDE)).clip(0, 1) * np.diff(lines)).sum(-1)

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from runtime.backends.model import Model
-from runtime.card import ModelCard
+from runtime.backends.model import Network
+from runtime.card import DiagramCard
 from runtime.decoding.boxes import decode_boxes
 from runtime.decoding.connectors import decode_connectors
 from runtime.decoding.detection import Detection, stack_boxes
 from runtime.decoding.embeddings import decode_by_embedding
 from runtime.decoding.refine import refine
+from runtime.decoding.strokes import fit_to_strokes
 from runtime.geometry import Array, bounding_box, box_sizes, typical_size
 from runtime.notation import Notation
-from runtime.pages import Page
 from runtime.view import View, Viewer
 
 _MOST_LOOKS = 3
@@ -29,11 +29,11 @@ class Findings:
     pixel: float  # a detector pixel's size on the page
 
 
-def detect(page: Page, model: Model, notation: Notation | None) -> Findings:
-    card, viewer = model.card, Viewer(page, model.card)
+def detect(viewer: Viewer, networks: dict[str, Network], notation: Notation | None) -> Findings:
+    card = viewer.card
     view = viewer.fitting(viewer.whole)
     for look in range(_MOST_LOOKS):
-        maps = {name: batch[0] for name, batch in model.detector(view.tensor[None, None]).items()}
+        maps = {name: batch[0] for name, batch in networks["detector"](view.tensor[None, None]).items()}
         by_embedding = card.decoding == "embedding"
         found = decode_by_embedding(maps, card) if by_embedding else decode_boxes(maps, card)
         if look + 1 == _MOST_LOOKS:
@@ -45,13 +45,14 @@ def detect(page: Page, model: Model, notation: Notation | None) -> Findings:
     if not by_embedding:
         found += decode_connectors(maps, card)
     found = [detection.moved(view.tensor_to_ink) for detection in found]
-    if model.refiner:
-        found = refine(found, view.ink, view.pixel, model.refiner, card)
+    if card.has_refiner:
+        found = refine(found, view.ink, view.pixel, networks["refiner"], card)
+    found = fit_to_strokes(found, view.ink, view.pixel)
     found = [detection.moved(view.ink_to_page) for detection in found]
     return Findings(found, notation or choose_notation(found, card), 1 / float(view.scale.mean()))
 
 
-def choose_notation(detections: list[Detection], card: ModelCard) -> Notation:
+def choose_notation(detections: list[Detection], card: DiagramCard) -> Notation:
     """The notation whose kinds explain the nodes best."""
     nodes = [d for d in detections if d.role == "node" and not d.container]
     votes = sum((node.score**2 * np.exp(node.kinds) for node in nodes), np.zeros(len(card.node_classes)))

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from runtime import writers
 from runtime.errors import InputError
 from runtime.files import replacing
+from runtime.notation import Notation, built_in_notations
+
+if TYPE_CHECKING:
+    from runtime.semantics.problems import Problem
 
 RESULT_VERSION = 1
 Box = tuple[float, float, float, float]
@@ -57,6 +63,12 @@ class Diagram:
     nodes: list[Node] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
     texts: list[Text] = field(default_factory=list)
+    style: Notation | None = field(default=None, repr=False, compare=False)  # the model's, if known
+
+    @property
+    def rules(self) -> Notation:
+        """How the notation's kinds are drawn. Unknown kinds are rectangles and plain arrows."""
+        return self.style or built_in_notations().get(self.notation) or Notation(self.notation, (), ())
 
     @property
     def score(self) -> float:
@@ -64,7 +76,10 @@ class Diagram:
         return min([node.score for node in self.nodes] + [edge.score for edge in self.edges], default=1.0)
 
     def to_dict(self) -> dict[str, Any]:
-        fields = {"version": RESULT_VERSION, **asdict(self)}
+        fields = {"version": RESULT_VERSION, **vars(self)}
+        del fields["style"]
+        for key in ("nodes", "edges", "texts"):
+            fields[key] = [dict(vars(item)) for item in fields[key]]
         for node in fields["nodes"]:
             if node["trigger"] is None:
                 del node["trigger"]
@@ -84,14 +99,77 @@ class Diagram:
                     edge["points"] = [(x, y) for x, y in edge["points"]]
                 for key, part in (("nodes", Node), ("edges", Edge), ("texts", Text)):
                     fields[key] = [part(**{**item, "box": tuple(item["box"])}) for item in fields[key]]
-                return cls(**fields)
+                diagram = cls(**fields, style=None)
+                diagram._check()
+                return diagram
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"not a DrawnNet result: {error}") from error
         raise InputError(f"result format {version} is newer than this DrawnNet reads; upgrade drawnnet")
 
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Diagram:
+        return cls.from_json(Path(path).read_bytes())
+
+    def export(self, format: str) -> str:
+        """The diagram as the text of a file: "drawio", "mermaid", "svg", "python" and so on."""
+        return writers.text_writer(format)(self)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the diagram in the format that the suffix names."""
-        if Path(path).suffix.lower() not in (".json", ".jsonl"):
-            raise InputError(f"{path}: cannot write this format; use .json")
+        contents = self.export(writers.format_of(Path(path)))
         with replacing(Path(path)) as file:
-            file.write(self.to_json().encode() + b"\n")
+            file.write(contents.encode())
+
+    def draw(self, image: Any = None) -> Any:
+        """A BGR array of the graph over its picture: `image`, or else the file that it came from."""
+        from runtime.inputs import read_pages
+        from runtime.overlay import Overlay
+
+        return Overlay(next(read_pages(self.source if image is None else image, self.page))).draw(self).pixels
+
+    def to_networkx(self) -> Any:
+        """A `networkx.MultiDiGraph`, with edge ids as keys. An initial arrow marks its node `initial`."""
+        import networkx
+
+        graph = networkx.MultiDiGraph(notation=self.notation)
+        for node in self.nodes:
+            graph.add_node(node.id, **asdict(node))
+        for edge in self.edges:
+            if edge.source is None:
+                graph.nodes[edge.target]["initial"] = True
+            else:
+                graph.add_edge(edge.source, edge.target, edge.id, **asdict(edge))
+        return graph
+
+    def accepts(self, word: str | Sequence[str]) -> bool:
+        """Whether this automaton accepts a string, or a list of symbols."""
+        from runtime.semantics.automaton import accepts
+
+        return accepts(self, word)
+
+    def problems(self) -> list[Problem]:
+        """What a person should look at."""
+        from runtime.semantics.problems import find_problems
+
+        return find_problems(self)
+
+    def _repr_svg_(self) -> str:
+        return self.export("svg")
+
+    def _check(self) -> None:
+        """JSON may have been edited by hand, so make sure that it is still a graph."""
+        items: list[Node | Edge | Text] = [*self.nodes, *self.edges, *self.texts]
+        nodes, ids = {node.id for node in self.nodes}, {item.id for item in items}
+        if len(ids) < len(items):
+            raise ValueError("two items have one id")
+        if not all(isinstance(value, str) for value in (self.notation, *ids)):
+            raise ValueError("ids and the notation are strings")
+        for item in items:
+            numbers = [*item.box, item.score, *(n for point in getattr(item, "points", ()) for n in point)]
+            if len(item.box) != 4 or not all(abs(number) < 1e9 for number in numbers):
+                raise ValueError(f"{item.id} needs a box of four numbers, and finite points")
+            if not isinstance(item.text or "", str) or not isinstance(getattr(item, "kind", ""), str):
+                raise ValueError(f"the text and kind of {item.id} are strings")
+        for edge in self.edges:
+            if edge.target not in nodes or edge.source not in {*nodes, None}:
+                raise ValueError(f"{edge.id} ends at a node that is not there")

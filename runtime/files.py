@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+PARTIAL_PATTERN = ".drawnnet-*.partial"
+
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is complete."""
+def replacing(path: Path, draft_folder: Path | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is complete. Until then it lies in `draft_folder`."""
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         with path.open("wb") as stream:
             yield stream
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = (draft_folder or path.parent) / PARTIAL_PATTERN.replace("*", os.urandom(8).hex())
     try:
         with partial.open("wb") as file:
             yield file

@@ -45,6 +45,16 @@ def iou(a: Array, b: Array) -> Array:
     return shared / np.maximum(box_areas(a) + box_areas(b) - shared, 1e-9)
 
 
+def best_matches(overlaps: Array, least: float) -> dict[int, int]:
+    """Rows to columns, one to one, the best overlaps first."""
+    matches: dict[int, int] = {}
+    rows, columns = np.nonzero(overlaps >= least)
+    for pair in np.argsort(-overlaps[rows, columns], kind="stable"):
+        if rows[pair] not in matches and columns[pair] not in matches.values():
+            matches[int(rows[pair])] = int(columns[pair])
+    return matches
+
+
 def typical_size(boxes: Array) -> float:
     """The geometric mean of the boxes' sides."""
     return float(np.exp(np.log(np.maximum(box_sizes(boxes), 1e-3)).mean()))

@@ -15,9 +15,9 @@ _DARKEST_PAPER = 40  # keeps sensor noise in deep shadow from turning into ink
 def extract_ink(picture: Array) -> Array:
     """(H, W) grey or (H, W, 3) colour uint8, in either channel order, to (H, W) uint8 ink."""
     step = max(1, round(max(picture.shape[:2]) / (2 * _THUMBNAIL_SIDE)))
-    if _is_light_on_dark(_to_grey(np.ascontiguousarray(picture[::step, ::step]))):
+    if _is_light_on_dark(to_grey(np.ascontiguousarray(picture[::step, ::step]))):
         picture = cv2.bitwise_not(picture)
-    grey = _to_grey(picture)
+    grey = to_grey(picture)
     return cv2.bitwise_not(cv2.divide(grey, _bare_paper(grey), scale=255))
 
 
@@ -40,7 +40,7 @@ def stretch_contrast(ink: Array) -> Array:
     return cv2.convertScaleAbs(ink, alpha=255 / max(strong, 32))
 
 
-def _to_grey(picture: Array) -> Array:
+def to_grey(picture: Array) -> Array:
     if picture.ndim == 2:
         return picture
     # Yellow and cyan pens all but vanish from luma; the darkest channel keeps them.

@@ -8,7 +8,7 @@ import numpy as np
 from runtime.diagram import Box, Diagram
 from runtime.geometry import Array, lengths
 from runtime.ink import shrink
-from runtime.pages import Page
+from runtime.inputs import Page
 
 Colour = tuple[int, int, int]  # blue, green, red
 _NODE, _EDGE, _TEXT = (200, 100, 0), (0, 110, 240), (60, 160, 40)
@@ -17,8 +17,10 @@ _NODE, _EDGE, _TEXT = (200, 100, 0), (0, 110, 240), (60, 160, 40)
 class Overlay:
     """A BGR picture of the page, at most `longest_side` pixels, to draw on in the page's coordinates."""
 
-    def __init__(self, page: Page, longest_side: int = 1600) -> None:
-        self._scale = min(1.0, longest_side / max(page.width, page.height))
+    def __init__(self, page: Page, longest_side: int = 1600, decoded_only: bool = False) -> None:
+        """`decoded_only` makes do with the pixels that recognition has decoded."""
+        finest = page.picture(0).shape[1] / page.width if decoded_only else 1.0
+        self._scale = min(finest, longest_side / max(page.width, page.height))
         size = max(1, round(page.width * self._scale)), max(1, round(page.height * self._scale))
         picture = shrink(page.picture(self._scale), size)
         if picture.ndim == 2 or not page.is_bgr:
@@ -48,7 +50,9 @@ class Overlay:
             )
 
     def encode(self, suffix: str) -> bytes:
-        return cv2.imencode(suffix, self.pixels)[1].tobytes()
+        return cv2.imencode(suffix, self.pixels, [cv2.IMWRITE_JPEG_QUALITY, 80] * (suffix == ".jpg"))[
+            1
+        ].tobytes()
 
     def _arrow(self, points: Array) -> None:
         cv2.polylines(self.pixels, [points], False, _EDGE, self._pen, cv2.LINE_AA)

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from runtime.card import ModelCard
+from runtime.card import LARGEST_VIEW, DiagramCard
 from runtime.geometry import Array, box_sizes
 from runtime.ink import extract_ink, shrink, stretch_contrast
-from runtime.pages import Page
+from runtime.inputs import Page
 
-LARGEST_VIEW = 2048  # pixels a side
 _BORDER = 8
-_DETAIL = 1.7  # the ink is decoded at least this much finer than the view, if the page has it
+_LEAST_DETAIL = 1.3  # pixels decoded to a pixel of the view
+_DETAIL = 2.0  # the refiner gains nothing from ink that is over twice this much finer than the view
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class View:
 class Viewer:
     """Makes views of one page, decoding it again only when a view needs finer pixels."""
 
-    def __init__(self, page: Page, card: ModelCard) -> None:
+    def __init__(self, page: Page, card: DiagramCard) -> None:
         self.page, self.card = page, card
         self.whole = np.array([0.0, 0, page.width, page.height])
         self._picture = np.zeros((0, 0), np.uint8)
@@ -69,10 +69,10 @@ class Viewer:
         return View(stretch_contrast(tensor), ink, region, np.array([x, y]), inner / extent)
 
     def _region_ink(self, region: Array, scale: float) -> tuple[Array, Array]:
-        wanted = min(1.0, _DETAIL * scale)
-        if self._picture.shape[1] < min(1.0, 1.2 * scale) * self.page.width:
-            self._picture, self._ink = self.page.picture(wanted), None
-        size = np.array(self._picture.shape[1::-1])
+        wanted, decoded = min(1.0, _DETAIL * scale), self.page.picture(_LEAST_DETAIL * scale)
+        if decoded is not self._picture:
+            self._picture, self._ink = decoded, None
+        size = np.array(decoded.shape[1::-1])
         to_picture = np.tile(size / self.whole[2:], 2)
         low, high = (region * to_picture).reshape(2, 2)
         low = np.clip(np.floor(low), 0, size - 1).astype(int)

@@ -10,16 +10,19 @@ from typing import Any
 
 import torch
 
-from runtime.card import ModelCard
+from runtime.card import Card, DiagramCard, ReaderCard, read_card
 from runtime.errors import ModelError
 from runtime.files import replacing
 from training.network.blocks import Output
 from training.network.drawnnet import DrawnNet
+from training.reader.network import Reader
 
+Networks = DrawnNet | Reader
 SHIPPED_CHECKPOINT = Path(__file__).parent / "weights" / "drawnnet.pth"
+SHIPPED_READER_CHECKPOINT = SHIPPED_CHECKPOINT.with_name("reader.pth")
 
 
-def save_checkpoint(model: DrawnNet, path: Path, run_state: dict[str, Any] | None = None) -> None:
+def save_checkpoint(model: Networks, path: Path, run_state: dict[str, Any] | None = None) -> None:
     """With `run_state` the file resumes a run; without, it is a finished model in half precision."""
     weights = {
         name: tensor.cpu().half() if tensor.is_floating_point() and not run_state else tensor.cpu()
@@ -33,7 +36,7 @@ def save_checkpoint(model: DrawnNet, path: Path, run_state: dict[str, Any] | Non
         torch.save({"card": card.to_json(), "weights": weights, "run": run_state}, file)
 
 
-def read_checkpoint(path: Path) -> tuple[ModelCard, dict[str, Any]]:
+def read_checkpoint(path: Path) -> tuple[Card, dict[str, Any]]:
     try:
         contents = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
@@ -43,18 +46,19 @@ def read_checkpoint(path: Path) -> tuple[ModelCard, dict[str, Any]]:
     except (RuntimeError, EOFError, KeyError, IndexError, ValueError) as error:
         raise ModelError(f"{path}: damaged, or not a checkpoint") from error
     card = contents.get("card", "") if isinstance(contents, dict) else ""
-    return ModelCard.from_json(card, path), contents
+    return read_card(card, path), contents
 
 
-def load_model(path: Path) -> DrawnNet:
+def load_model(path: Path) -> Networks:
     """The averaged weights, in float32, ready to run."""
     card, contents = read_checkpoint(path)
-    model = DrawnNet(card)
+    assert isinstance(card, (DiagramCard, ReaderCard))
+    model = DrawnNet(card) if isinstance(card, DiagramCard) else Reader(card)
     model.load_state_dict(contents["weights"])
     return model.eval()
 
 
-def inherit_weights(model: DrawnNet, parent: DrawnNet) -> None:
+def inherit_weights(model: Networks, parent: Networks) -> None:
     """Copy `parent` into `model`. Classes that both know keep their weights; new ones start fresh."""
     weights, own = parent.state_dict(), model.state_dict()
     for name, layer in model.named_modules():

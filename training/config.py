@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from runtime.errors import InputError
+from runtime.notation import Notation
 
 CONFIG_FOLDER = Path(__file__).parent / "configs"
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -54,19 +55,22 @@ class NetworkConfig(Section):
     refiner_width: NonNegativeInt = 32  # 0 for no refiner
 
 
-class SourceConfig(Section):
-    format: Literal["coco", "hdbpmn", "synthetic", "no_diagram"] = "coco"
+class DataConfig(Section):
     path: DataPath = ""
+    weight: PositiveFloat = 1
+    name: str = ""
+    credit: str = ""
+    terms: str = "not stated"
+
+
+class SourceConfig(DataConfig):
+    format: Literal["coco", "hdbpmn", "synthetic", "no_diagram"] = "coco"
     images: DataPath = ""  # COCO only, where they are not in the folder named like the JSON
     notation: str = "custom"
     split: str = "train"  # hdBPMN only
     hold_out: NonNegativeInt = 0  # COCO only: this many images are left for validation
-    weight: PositiveFloat = 1
     photograph: Share = 0.3  # how often clean ink is put on paper and photographed
     flip: tuple[Share, Share] = (0.5, 0.3)  # left to right, top to bottom
-    name: str = ""
-    credit: str = ""
-    terms: str = "not stated"
 
 
 class MaterialConfig(Section):
@@ -77,21 +81,17 @@ class MaterialConfig(Section):
     automata: SourceConfig | None = None  # a folder of automaton layouts
 
 
-class Config(Section):
-    sources: tuple[SourceConfig, ...] = Field(min_length=1)
-    material: MaterialConfig = MaterialConfig()
-    notations: tuple[dict[str, Any], ...] = ()
-    network: NetworkConfig = NetworkConfig()
+class RunConfig(Section):
+    """What the trainer needs, whatever it trains."""
+
     init: DataPath = ""  # a checkpoint to start from, or "shipped"
     out: DataPath = "runs/drawnnet"
     terms: str = ""
-    first_look: PositiveInt = 448
-    largest_side: PositiveInt = 768  # of a square with as many pixels as the largest sample
     steps: PositiveInt = 2000
     minutes: PositiveFloat | None = None
     batch_size: PositiveInt = 1
     batches_per_step: PositiveInt = 4
-    optimizer: Literal["muon", "adam"] = "muon"
+    optimizer: Literal["muon", "adam", "relative_adam"] = "muon"
     learning_rate: PositiveFloat = 1e-3
     weight_decay: float = 0.05
     warmup_steps: NonNegativeInt = 100
@@ -104,7 +104,32 @@ class Config(Section):
     seed: NonNegativeInt = 0
 
 
-def load_config(name: str, overrides: list[str]) -> Config:
+class Config(RunConfig):
+    task: Literal["diagram"] = "diagram"
+    sources: tuple[SourceConfig, ...] = Field(min_length=1)
+    material: MaterialConfig = MaterialConfig()
+    notations: tuple[Notation, ...] = ()
+    network: NetworkConfig = NetworkConfig()
+    parts: tuple[Literal["detector", "refiner"], ...] = ("detector", "refiner")  # the rest is frozen
+    weights: tuple[PositiveFloat, ...] = ()  # of the sources, in place of their own
+    first_look: PositiveInt = 448
+    largest_side: PositiveInt = 768  # of a square with as many pixels as the largest sample
+    crops_per_page: PositiveInt = 22
+
+
+class LineSourceConfig(DataConfig):
+    format: Literal["hdbpmn", "imadoc", "symbols", "fonts"]
+
+
+class ReaderConfig(RunConfig):
+    task: Literal["text"]
+    sources: tuple[LineSourceConfig, ...] = Field(min_length=1)
+    alphabet: str
+    pretrained: DataConfig | None = None  # PP-OCRv6's small recogniser, as ONNX
+    parts: tuple[Literal["reader"]] = ("reader",)
+
+
+def load_config(name: str, overrides: list[str]) -> Config | ReaderConfig:
     """Read a YAML file or a built-in config, then apply overrides like `network.cicp=false`."""
     try:
         fields = _read_fields(name)
@@ -114,7 +139,7 @@ def load_config(name: str, overrides: list[str]) -> Config:
             for part in reversed(key.split(".")):
                 change = {part: change}
             fields = _merge(fields, change)
-        return Config(**fields)
+        return (ReaderConfig if fields.get("task") == "text" else Config)(**fields)
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         raise InputError(f"{name}: {'; '.join(problems)}") from error

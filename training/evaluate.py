@@ -59,7 +59,9 @@ def main(argv: list[str] | None = None) -> None:
     if not pages:
         raise InputError(f"{arguments.data}: has no pages to score")
     model = None if arguments.model == "shipped" else arguments.model
-    outcomes = evaluate(Recognizer(model, arguments.device, arguments.notation), pages, compare)
+    outcomes = evaluate(
+        Recognizer(model, arguments.device, arguments.notation, read_text=False), pages, compare
+    )
     summary = summarise(outcomes, measure)
     print(summary)
     with replacing(arguments.report) as file:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from plugins.operators import Pooling
-from runtime.card import ModelCard
+from runtime.card import Card
 from training.checkpoint import load_model
 from training.network.pooling import CICP, MICP, SCP
 
@@ -32,7 +32,7 @@ def replace_pooling(network: nn.Module, make: Callable[[Pooling], nn.Module]) ->
             network.set_submodule(name, make(Pooling("SCP", layer.radius)))
 
 
-def networks_for_inference(path: Path, device: torch.device) -> tuple[ModelCard, dict[str, nn.Module]]:
+def networks_for_inference(path: Path, device: torch.device) -> tuple[Card, dict[str, nn.Module]]:
     model = load_model(path).to(device)
     if device.type == "cuda":
         from plugins.torch_pooling import KernelPooling

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from runtime.card import BOX_ANCHORS, PATH_POINTS, ModelCard
-from runtime.crops import CROP_SIDE
+from runtime.card import BOX_ANCHORS, CROP_SIDE, PATH_POINTS, DiagramCard
 
 Tensors = dict[str, Tensor]
 
@@ -57,7 +56,7 @@ def regression_losses(outputs: Tensors, targets: Tensors) -> Tensors:
     if "paths" in targets:
         losses |= _path_losses(*rows_at(outputs["paths"], targets["paths"]))
     # A crowded page counts for more than a sparse one, but not by its number of symbols.
-    pages = len(targets["pages"])
+    pages = len(targets["detector"])
     symbols = (targets["symbols"] / pages).clamp(min=20)
     return {name: loss / (pages * (20 * symbols).sqrt()) for name, loss in losses.items()}
 
@@ -68,8 +67,8 @@ def _path_losses(rows: Tensor, weights: Tensor, values: Tensor) -> Tensors:
     truth = values[:, 4:end].unflatten(1, (-1, 2))
     forwards = _distance(points, truth).mean((1, 2))
     backwards = _distance(points, truth.flip(1)).mean((1, 2))
-    # Midway along a long line the direction is a guess; either guess must still follow the line.
-    following = 0.5 * forwards + 0.5 * torch.minimum(forwards, backwards)
+    # Midway along a long line the direction is a guess; a wrong guess that follows the line beats none.
+    following = 0.85 * forwards + 0.15 * torch.minimum(forwards, backwards)
     return {
         "paths/points": 5 * weights @ following,
         "paths/box": 0.5 * weights @ _distance(rows[:, 1:5], values[:, :4]).sum(1),
@@ -77,7 +76,7 @@ def _path_losses(rows: Tensor, weights: Tensor, values: Tensor) -> Tensors:
     }
 
 
-def refiner_losses(outputs: Tensors, table: Tensor, card: ModelCard) -> Tensors:
+def refiner_losses(outputs: Tensors, table: Tensor, card: DiagramCard) -> Tensors:
     role, fit, kind, trigger, weight = table[:, :5].unbind(1)
     own = torch.arange(len(table)), role.long()
     # The two positions around a side share it, so that their mean is exact.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from runtime.diagram import Diagram, Edge, Node, Text
-from runtime.geometry import Array, iou
+from runtime.geometry import Array, best_matches, iou
 from training.data.drawing import Symbol, boxes_of
 
 STRICT_IOU, LOOSE_IOU = 0.8, 0.5
@@ -37,16 +37,6 @@ def _class_of(item: Node | Edge | Text) -> tuple[str, str]:
     return "node" if isinstance(item, Node) else "edge", item.kind
 
 
-def _match(overlaps: Array, least: float) -> dict[int, int]:
-    """Rows to columns, one to one, best overlaps first."""
-    matches: dict[int, int] = {}
-    rows, columns = np.nonzero(overlaps >= least)
-    for pair in np.argsort(-overlaps[rows, columns], kind="stable"):
-        if rows[pair] not in matches and columns[pair] not in matches.values():
-            matches[int(rows[pair])] = int(columns[pair])
-    return matches
-
-
 def compare_symbols(diagram: Diagram, truth: list[Symbol]) -> Comparison:
     """For the diagram rate: every symbol by class and box, and every edge by its ends too."""
     items: list[Node | Edge | Text] = [*diagram.nodes, *diagram.edges, *diagram.texts]
@@ -54,7 +44,7 @@ def compare_symbols(diagram: Diagram, truth: list[Symbol]) -> Comparison:
     same_role = np.array([[s.role == role for role, _ in classes] for s in truth], bool)
     boxes = np.array([item.box for item in items]).reshape(-1, 4)
     overlaps = iou(boxes_of(truth)[:, None], boxes) * same_role.reshape(len(truth), len(items))
-    matches = _match(overlaps, 0.2)
+    matches = best_matches(overlaps, 0.2)
     ids: dict[int | None, str | None] = {None: None, **{t: items[f].id for t, f in matches.items()}}
 
     result = Comparison(Counter((s.role, s.kind) for s in truth), Counter(classes))
@@ -92,7 +82,7 @@ def compare_graphs(diagram: Diagram, truth: list[Symbol], by_centre: bool = Fals
             2
         ) * 1.0
     same_kind = np.array([[truth[i].kind == node.kind for node in diagram.nodes] for i in nodes], bool)
-    matches = _match(overlaps * same_kind.reshape(overlaps.shape), LOOSE_IOU)
+    matches = best_matches(overlaps * same_kind.reshape(overlaps.shape), LOOSE_IOU)
     ids: dict[int | None, str | None] = {None: None}
     ids |= {nodes[row]: diagram.nodes[column].id for row, column in matches.items()}
 

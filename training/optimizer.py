@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from training.config import Config
+from training.config import RunConfig
 
 
 class Muon(torch.optim.Optimizer):
@@ -46,10 +46,17 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     return matrix
 
 
-def make_optimizers(model: nn.Module, config: Config, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
+def make_optimizers(model: nn.Module, config: RunConfig, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
     rate = config.learning_rate
     if config.optimizer == "adam":
         return [torch.optim.Adam(model.parameters(), rate)]
+    if config.optimizer == "relative_adam":
+        # A pretrained network with its normalisation folded in has layers of very different sizes.
+        groups = [
+            {"params": [p], "scale": float(p.detach().square().mean().sqrt()) + 0.01}
+            for p in model.parameters()
+        ]
+        return [torch.optim.Adam(groups, rate, betas=(0.9, 0.99), fused=True)]
     hidden: list[Tensor] = [m.weight for m in model.modules() if isinstance(m, (nn.Conv2d, nn.Linear))]
     rest = [p for p in model.parameters() if not any(p is weight for weight in hidden)]
     return [
@@ -58,7 +65,7 @@ def make_optimizers(model: nn.Module, config: Config, dtype: torch.dtype) -> lis
     ]
 
 
-def learning_rate(config: Config, step: int, progress: float) -> float:
+def learning_rate(config: RunConfig, step: int, progress: float) -> float:
     """Warm up, hold, then fall in a line to the end of the run."""
     warmth = min(1.0, (step + 1) / (config.warmup_steps + 1))
     left = min(1.0, (1 - progress) / config.decay_share) if config.decay_share else 1.0

@@ -10,8 +10,8 @@ from html import escape
 import numpy as np
 
 from runtime.diagram import Diagram
+from runtime.inputs import open_page
 from runtime.overlay import Overlay
-from runtime.pages import open_page
 from training.data.drawing import LabelledPage
 from training.metrics import Comparison
 

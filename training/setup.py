@@ -1,64 +1,102 @@
-"""From a config to what a run needs: the model with its card, and the batches."""
+"""From a config to what a run needs: the model with its card, the batches, and the losses."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import torch
+from torch.utils.data import Dataset
 
-from runtime.card import Credit, ModelCard
+from runtime.card import Card, Credit, DiagramCard, ReaderCard
 from runtime.errors import InputError
 from runtime.notation import Notation
-from training.checkpoint import SHIPPED_CHECKPOINT, inherit_weights, load_model
-from training.config import Config, NetworkConfig
+from training.checkpoint import (
+    SHIPPED_CHECKPOINT,
+    SHIPPED_READER_CHECKPOINT,
+    Networks,
+    inherit_weights,
+    load_model,
+)
+from training.config import Config, DataConfig, ReaderConfig, RunConfig
 from training.data.batches import Batches
 from training.data.sources import FileSource, notations_of
+from training.losses import Tensors, refiner_losses, regression_losses
 from training.network.backbone import STEM_STRIDES
 from training.network.drawnnet import DrawnNet
+from training.paper.losses import embedding_losses
+from training.reader.batches import LineBatches, reading_losses
+from training.reader.network import Reader
+from training.reader.pretrained import load_pretrained
 
 
-def prepare(config: Config) -> tuple[DrawnNet, Batches]:
-    files = {
-        i: FileSource(source)
-        for i, source in enumerate(config.sources)
-        if source.format in ("coco", "hdbpmn")
-    }
-    notations = notations_of(config, [page for source in files.values() for page in source.pages])
-    parent = None
-    if config.init:
-        parent = load_model(SHIPPED_CHECKPOINT if config.init == "shipped" else Path(config.init))
-        if NetworkConfig(**parent.card.config["network"]) != config.network:
-            raise InputError(f"{config.init}: was trained with another `network` than this config's")
+def prepare(config: Config | ReaderConfig) -> tuple[Networks, Dataset[Tensors]]:
+    parent = _parent(config)
     torch.manual_seed(config.seed)
-    model = DrawnNet(make_card(config, notations, parent.card if parent else None))
+    model: Networks
+    batches: Dataset[Tensors]
+    if isinstance(config, ReaderConfig):
+        provenance = _provenance(config, (config.pretrained, *config.sources), parent and parent.card)
+        model, batches = Reader(ReaderCard(alphabet=config.alphabet, **provenance)), LineBatches(config)
+        if config.pretrained and not parent:
+            load_pretrained(model, Path(config.pretrained.path))
+    else:
+        files = {i: FileSource(s) for i, s in enumerate(config.sources) if s.format in ("coco", "hdbpmn")}
+        notations = notations_of(config, [page for source in files.values() for page in source.pages])
+        model = DrawnNet(make_card(config, notations, parent and parent.card))
+        batches = Batches(config, model.card, files)
     if parent:
         inherit_weights(model, parent)
-    return model, Batches(config, model.card, files)
+    return model, batches
 
 
-def make_card(config: Config, notations: tuple[Notation, ...], parent: ModelCard | None) -> ModelCard:
-    """A fine-tuned model inherits its parent's training data, and with that its terms."""
-    real = [s for s in (*config.sources, *dict(config.material).values()) if s and s.path]
-    credits = [Credit(s.name or Path(s.path).stem, s.credit, s.terms) for s in real]
-    terms = [parent.terms if parent else "", config.terms]
+def losses_of(part: str, outputs: Tensors, batch: Tensors, card: Card) -> Tensors:
+    if not isinstance(card, DiagramCard):
+        return reading_losses(outputs, batch)
+    if part == "refiner":
+        return refiner_losses(outputs, batch["sides"], card)
+    return (embedding_losses if card.decoding == "embedding" else regression_losses)(outputs, batch)
+
+
+def make_card(config: Config, notations: tuple[Notation, ...], parent: Card | None = None) -> DiagramCard:
     network, stride = config.network, STEM_STRIDES[config.network.stem]
-    return ModelCard(
+    return DiagramCard(
         notations=notations,
         decoding=network.decoding,
         stride=stride,
         size_multiple=stride * 2 ** (len(network.widths) - 1),
         first_look=config.first_look,
         has_refiner=network.refiner_width > 0,
-        config=_without_local_paths(config),
-        training_data=tuple(dict.fromkeys([*(parent.training_data if parent else ()), *credits])),
-        terms=" ".join(dict.fromkeys(filter(None, terms))),
+        **_provenance(config, (*config.sources, *dict(config.material).values()), parent),
     )
 
 
-def _without_local_paths(config: Config) -> dict[str, object]:
+def _parent(config: Config | ReaderConfig) -> Networks | None:
+    if not config.init:
+        return None
+    shipped = SHIPPED_CHECKPOINT if isinstance(config, Config) else SHIPPED_READER_CHECKPOINT
+    parent = load_model(shipped if config.init == "shipped" else Path(config.init))
+    if parent.card.config.get("network") != config.model_dump(mode="json").get("network"):
+        raise InputError(f"{config.init}: was trained with another `network` than this config's")
+    return parent
+
+
+def _provenance(config: RunConfig, data: Iterable[DataConfig | None], parent: Card | None) -> dict[str, Any]:
+    """A fine-tuned model inherits its parent's training data, and with that its terms."""
+    credits = [Credit(d.name or Path(d.path).stem, d.credit, d.terms) for d in data if d and d.path]
+    terms = parent.terms if parent else ""
+    return {
+        "config": _without_folders(config.model_dump(mode="json", exclude={"out"})),
+        "training_data": tuple(dict.fromkeys([*(parent.training_data if parent else ()), *credits])),
+        "terms": terms if config.terms in terms else f"{terms} {config.terms}".strip(),
+    }
+
+
+def _without_folders(value: Any, key: str = "") -> Any:
     """A model gets shared; the folders of the machine that trained it should not be."""
-    fields = config.model_dump(mode="json", exclude={"out"})
-    fields["init"] = Path(config.init).name
-    for source in filter(None, (*fields["sources"], *fields["material"].values())):
-        source["path"], source["images"] = Path(source["path"]).name, Path(source["images"]).name
-    return fields
+    if isinstance(value, dict):
+        return {name: _without_folders(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_without_folders(item) for item in value]
+    return Path(value).name if key in ("path", "images", "init") else value

@@ -8,28 +8,28 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import torch
-from torch import Tensor, distributed
+from torch import Tensor, distributed, nn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from runtime.errors import InputError, ModelError
 from training.checkpoint import read_checkpoint, save_checkpoint
-from training.config import Config
+from training.config import Config, ReaderConfig
 from training.curves import save_curves
-from training.losses import Tensors, refiner_losses, regression_losses
+from training.losses import Tensors
 from training.optimizer import learning_rate, make_optimizers
-from training.paper.losses import embedding_losses
-from training.setup import prepare
+from training.setup import losses_of, prepare
 
 _FREE_ON_RESUME = {"steps", "minutes", "workers", "save_every", "precision"}
 _STEPS_PER_RECORD = 20
 
 
 class Trainer:
-    def __init__(self, config: Config, device: torch.device) -> None:
+    def __init__(self, config: Config | ReaderConfig, device: torch.device) -> None:
         self.config, self.device, self.out = config, device, Path(config.out)
         self.rank = distributed.get_rank() if distributed.is_initialized() else 0
         self.ranks = distributed.get_world_size() if distributed.is_initialized() else 1
@@ -38,7 +38,8 @@ class Trainer:
         self.average = copy.deepcopy(self.model).requires_grad_(False)
         self.bf16 = config.precision == "bf16" or (config.precision == "auto" and _has_bf16(device))
         dtype = torch.bfloat16 if self.bf16 else torch.float32
-        self.optimizers = make_optimizers(self.model, config, dtype)
+        self.learning = nn.ModuleList(p for name, p in self.model.parts().items() if name in config.parts)
+        self.optimizers = make_optimizers(self.learning, config, dtype)
         self.step, self.seconds = 0, 0.0
         self.history: list[dict[str, float]] = []
         self._recent: dict[str, list[Tensor]] = defaultdict(list)
@@ -100,27 +101,28 @@ class Trainer:
             for name, loss in losses.items():
                 self._recent[name].append(loss.detach())
         self._average_gradients()
-        norms = [torch.nn.utils.clip_grad_norm_(p.parameters(), 10) for p in self.model.parts().values()]
+        norms = [torch.nn.utils.clip_grad_norm_(p.parameters(), 10) for p in self.learning]
         if not torch.stack(norms).isfinite().all():
             raise ModelError(f"training diverged at step {self.step}: lower the learning_rate")
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = learning_rate(self.config, self.step, self.progress)
+                group["lr"] = learning_rate(self.config, self.step, self.progress) * group.get("scale", 1)
             optimizer.step()
         self.step += 1
         self._update_average()
 
     def _losses(self, batch: Tensors) -> Tensors:
-        card = self.model.card
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
-            outputs = self.model(batch["pages"].float(), batch["crops"].float())
-        detector_losses = embedding_losses if card.decoding == "embedding" else regression_losses
-        losses = detector_losses(outputs, batch)
-        return losses | refiner_losses(outputs, batch["refiner"], card) if card.has_refiner else losses
+        losses = {}
+        for name, network in self.model.parts().items():
+            if name in batch:
+                with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
+                    outputs = network(batch[name].float())
+                losses |= losses_of(name, outputs, batch, self.model.card)
+        return losses
 
     def _average_gradients(self) -> None:
         """Over batches and ranks. Pages use different heads, which DDP's hooks do not allow for."""
-        parameters = list(self.model.parameters())
+        parameters = list(self.learning.parameters())
         gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
         flat = torch.cat([g.movedim(min(1, g.ndim - 1), -1).flatten() for g in gradients])
         if self.ranks > 1:
@@ -170,7 +172,7 @@ class Trainer:
         card, contents = read_checkpoint(path)
         own = self.model.card
         changed = [k for k in own.config if k not in _FREE_ON_RESUME and own.config[k] != card.config.get(k)]
-        changed += ["classes"] * (card.notations != own.notations)
+        changed += ["classes"] * (replace(card, config=own.config, weights_id="") != own)
         if changed:
             raise InputError(
                 f"{self.out}: holds a run with other settings ({', '.join(changed)}); choose another `out`"

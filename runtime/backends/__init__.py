@@ -6,10 +6,12 @@ import logging
 import os
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from runtime.backends.model import SHIPPED_MODEL, Model
+from runtime.backends.batching import Batching
+from runtime.backends.model import SHIPPED_MODEL, Model, Network
 from runtime.errors import DeviceError, InputError, ModelError
 
 _log = logging.getLogger("drawnnet")
@@ -43,8 +45,16 @@ def load_model(model: str | os.PathLike[str] | None, device: str) -> Model:
                 reasons.append(str(error))
             else:
                 _log.info("running on %s", loaded.backend)
-                return loaded
+                return loaded if gpu is None else _batched(loaded)
     raise DeviceError(f"cannot run {path.name} on {device}: {'; '.join(dict.fromkeys(reasons))}")
+
+
+def _batched(model: Model) -> Model:
+    shapes = model.card.input_shapes
+    networks: dict[str, Network] = {
+        name: Batching(n, shapes[name][2][0]) for name, n in model.networks.items()
+    }
+    return replace(model, networks=networks)
 
 
 def load_backend(name: str, path: Path, gpu: int | None) -> Model:

@@ -16,9 +16,10 @@ from runtime.backends.model import (
     read_model_file,
     refuse_after_fork,
 )
-from runtime.card import ModelCard
+from runtime.card import Card
 from runtime.errors import DeviceError, ModelError
 from runtime.geometry import Array
+from runtime.machine import usable_cores
 
 _CUDA = "CUDAExecutionProvider"
 
@@ -27,7 +28,7 @@ def load(path: Path, gpu: int | None) -> Model:
     if gpu is not None and _CUDA not in onnxruntime.get_available_providers():
         raise DeviceError("onnxruntime: this build has no CUDA provider (onnxruntime-gpu has)")
 
-    def load_part(file: Path) -> tuple[ModelCard, Network]:
+    def load_part(file: Path) -> tuple[Card, Network]:
         contents = read_model_file(file)
         card, network = card_in_onnx(contents, file), OnnxNetwork(contents, file, gpu)
         return card, network if gpu is None else refuse_after_fork(network)
@@ -62,7 +63,5 @@ class OnnxNetwork:
 
 
 def _thread_count() -> int:
-    """ONNX Runtime counts the machine's cores, not the ones that this process may use."""
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     wanted = os.environ.get("OMP_NUM_THREADS", "")
-    return int(wanted) if wanted.isdigit() else min(usable or 1, 8)
+    return int(wanted) if wanted.isdigit() else min(usable_cores(), 8)

@@ -22,7 +22,7 @@ from runtime.backends.model import (
     refuse_after_fork,
 )
 from runtime.backends.tensorrt_build import LOGGER, cached_engine
-from runtime.card import ModelCard
+from runtime.card import Card, read_card
 from runtime.errors import DeviceError, ModelError
 from runtime.geometry import Array
 
@@ -40,10 +40,10 @@ def open_device(gpu: int) -> Device:
 def load(path: Path, gpu: int) -> Model:
     device = open_device(gpu)
 
-    def load_part(file: Path) -> tuple[ModelCard, Network]:
+    def load_part(file: Path) -> tuple[Card, Network]:
         runtime = trt.Runtime(LOGGER)
         engine = _open_engine(file, runtime, device)
-        return ModelCard.from_json(engine.name, file), refuse_after_fork(_Engine(engine, runtime, device))
+        return read_card(engine.name, file), refuse_after_fork(_Engine(engine, runtime, device))
 
     with device.current():
         register_plugins()

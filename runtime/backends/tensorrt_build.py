@@ -11,14 +11,10 @@ import tensorrt as trt
 
 from plugins.operators import PREFIX
 from runtime.backends.model import INPUT_NAME, card_in_onnx, read_model_file
-from runtime.card import ModelCard
-from runtime.decoding.refine import MOST_CROPS
 from runtime.errors import ModelError
 from runtime.files import replacing
-from runtime.view import LARGEST_VIEW
 
 LOGGER = trt.Logger(trt.Logger.ERROR)
-_MOST_PAGES = 4
 
 
 def build_engine(onnx: Path) -> bytes:
@@ -36,23 +32,14 @@ def build_engine(onnx: Path) -> bytes:
         raise ModelError(f"{onnx}: TensorRT cannot parse it: {parser.get_error(0)}")
     network.name = card.to_json()
     profile = builder.create_optimization_profile()
-    profile.set_shape(INPUT_NAME, *_shape_range(tuple(network.get_input(0).shape), card))
+    part = onnx.stem.rpartition(".")[2]
+    profile.set_shape(INPUT_NAME, *card.input_shapes.get(part, next(iter(card.input_shapes.values()))))
     config = builder.create_builder_config()
     config.add_optimization_profile(profile)
     engine = builder.build_serialized_network(network, config)
     if engine is None:
         raise ModelError(f"{onnx}: TensorRT could not build an engine; its log above says why")
     return bytes(engine)
-
-
-def _shape_range(shape: tuple[int, ...], card: ModelCard) -> list[tuple[int, ...]]:
-    """The smallest, the usual and the largest input."""
-    if shape[-1] > 0:  # the refiner: only the number of crops varies
-        return [(count, *shape[1:]) for count in (1, 32, MOST_CROPS)]
-    usual = -(-card.first_look // card.size_multiple) * card.size_multiple
-    return [
-        (n, 1, side, side) for n, side in ((1, card.size_multiple), (1, usual), (_MOST_PAGES, LARGEST_VIEW))
-    ]
 
 
 def cached_engine(onnx: Path, gpu_name: str, rebuild: bool = False) -> bytes:

@@ -27,7 +27,7 @@ def load(path: Path, gpu: int | None) -> Model:
         name: _on_cpu(part) if gpu is None else refuse_after_fork(_Graphed(part, device))
         for name, part in parts.items()
     }
-    return Model(card, f"torch-{device.type}", networks["detector"], networks.get("refiner"))
+    return Model(card, f"torch-{device.type}", networks)
 
 
 def _on_cpu(network: nn.Module) -> Network:

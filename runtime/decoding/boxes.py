@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from runtime.card import BOX_ANCHORS, ModelCard
+from runtime.card import BOX_ANCHORS, DiagramCard
 from runtime.decoding.detection import Detection
 from runtime.decoding.maps import (
     IMPOSSIBLE,
@@ -23,7 +23,7 @@ _LEAST_SCORE = 0.15
 _MOST_PEAKS = 600
 
 
-def decode_boxes(maps: dict[str, Array], card: ModelCard) -> list[Detection]:
+def decode_boxes(maps: dict[str, Array], card: DiagramCard) -> list[Detection]:
     detections = []
     for index, layer in enumerate(card.box_layers):
         boxes, scores = _agreed_boxes([maps[a][5 * index : 5 * index + 5] for a in BOX_ANCHORS], card.stride)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from runtime.card import ModelCard
+from runtime.card import DiagramCard
 from runtime.decoding.boxes import keep_best
 from runtime.decoding.detection import Detection
 from runtime.decoding.maps import IMPOSSIBLE, find_peaks
@@ -24,7 +24,7 @@ class _Keypoints:
     embeddings: Array
 
 
-def decode_by_embedding(maps: dict[str, Array], card: ModelCard) -> list[Detection]:
+def decode_by_embedding(maps: dict[str, Array], card: DiagramCard) -> list[Detection]:
     channels = range(len(card.corner_classes))
     first, second = (_keypoints(maps, name, channels, card) for name in ("top_left", "bottom_right"))
     distances = np.abs(first.embeddings - second.embeddings.T)
@@ -55,7 +55,7 @@ def decode_by_embedding(maps: dict[str, Array], card: ModelCard) -> list[Detecti
     return detections
 
 
-def _keypoints(maps: dict[str, Array], branch: str, channels: range, card: ModelCard) -> _Keypoints:
+def _keypoints(maps: dict[str, Array], branch: str, channels: range, card: DiagramCard) -> _Keypoints:
     peaks = [find_peaks(maps[f"{branch}_heat"][channel], _LEAST_HEAT, _TOP_K) for channel in channels]
     classes = np.repeat(channels, [len(heat) for _, _, heat in peaks])
     rows, columns, heat = map(np.concatenate, zip(*peaks))
@@ -65,7 +65,7 @@ def _keypoints(maps: dict[str, Array], branch: str, channels: range, card: Model
     return _Keypoints(points, heat[best], classes[best], maps[f"{branch}_embedding"][:, rows, columns].T)
 
 
-def _arrow_ends(maps: dict[str, Array], card: ModelCard) -> tuple[Array, Array]:
+def _arrow_ends(maps: dict[str, Array], card: DiagramCard) -> tuple[Array, Array]:
     """(n, 2, 2) tails and heads whose embeddings are alike, and the box that each pair spans."""
     tails, heads = (_keypoints(maps, "arrows", range(end, end + 1), card) for end in (0, 1))
     a, b = (

@@ -7,38 +7,56 @@ from dataclasses import replace
 import numpy as np
 
 from runtime.backends.model import Network
-from runtime.card import ModelCard
-from runtime.crops import CROP_SIDE, crop_windows, cut_crops, from_crop
+from runtime.card import CROP_SIDE, MOST_CROPS, DiagramCard
+from runtime.crops import Cropper, crop_grids, from_crop
 from runtime.decoding.detection import Detection, stack_boxes
 from runtime.decoding.maps import log_softmax, sigmoid
-from runtime.geometry import Array
+from runtime.geometry import Array, iou
 from runtime.notation import ROLES
 
-MOST_CROPS = 256  # in one call of the refiner
+_MOST_LOOKS = 3
+_SETTLED = 0.8  # IoU between a box and its correction
 
 
 def refine(
-    detections: list[Detection], ink: Array, pixel: float, refiner: Network, card: ModelCard
+    detections: list[Detection], ink: Array, pixel: float, refiner: Network, card: DiagramCard
 ) -> list[Detection]:
     """`detections` are in the pixels of `ink`, `pixel` of which make one of the detector's."""
-    refined = [detection for detection in detections if detection.container]
+    cropper, refined = Cropper(ink), [detection for detection in detections if detection.container]
     rest = [detection for detection in detections if not detection.container]
     for start in range(0, len(rest), MOST_CROPS):
         batch = rest[start : start + MOST_CROPS]
-        windows = crop_windows(stack_boxes(batch), pixel)
-        outputs = refiner(cut_crops(ink, windows))
-        roles = [ROLES.index(detection.role) for detection in batch]
-        own = np.arange(len(batch)), roles
-        boxes, fits = from_crop(_positions(outputs["sides"][own]), windows), sigmoid(outputs["fit"][own])
-        kinds, triggers = np.split(outputs["kinds"], [len(card.node_classes)], 1)
+        roles = np.array([ROLES.index(detection.role) for detection in batch])
+        boxes, fits, logits = _settle(stack_boxes(batch), roles, cropper, pixel, refiner)
+        kinds, triggers = np.split(logits, [len(card.node_classes)], 1)
         for detection, box, fit, kind, trigger in zip(batch, boxes, fits, kinds, triggers):
-            score = detection.score * float(fit) ** 0.3
-            detection = replace(detection, box=box if fit > 0.2 else detection.box, score=score)
+            detection = replace(
+                detection, box=box if fit > 0.2 else detection.box, score=detection.score * float(fit) ** 0.3
+            )
             if detection.role == "node":
                 name = card.triggers[trigger.argmax()] if card.triggers else None
                 detection = replace(detection, kinds=log_softmax(detection.kinds + kind), trigger=name)
             refined.append(detection)
     return refined
+
+
+def _settle(
+    boxes: Array, roles: Array, cropper: Cropper, pixel: float, refiner: Network
+) -> tuple[Array, ...]:
+    """Boxes, fits and kind logits. A box that moved far is looked at again from where it now is."""
+    moving, fits = np.arange(len(boxes)), np.zeros(len(boxes))
+    for look in range(_MOST_LOOKS):
+        grids = crop_grids(boxes[moving], pixel)
+        outputs, own = refiner(cropper(grids)), (np.arange(len(moving)), roles[moving])
+        before, boxes[moving] = boxes[moving], from_crop(_positions(outputs["sides"][own]), grids)
+        fits[moving] = sigmoid(outputs["fit"][own])
+        if look == 0:
+            logits = outputs["kinds"].copy()
+        logits[moving] = outputs["kinds"]
+        moving = moving[iou(before, boxes[moving]) < _SETTLED]
+        if not len(moving):
+            break
+    return boxes, fits, logits
 
 
 def _positions(logits: Array) -> Array:

@@ -7,31 +7,33 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from runtime.card import ModelCard
+from runtime.card import DiagramCard
 from runtime.decoding.boxes import keep_best
 from runtime.decoding.detection import Detection, stack_boxes
 from runtime.decoding.maps import log_softmax
 from runtime.detect import Findings
 from runtime.diagram import Box, Diagram, Edge, Node, Text
-from runtime.geometry import Array, box_areas, iou, overlap_areas
+from runtime.geometry import Array, bounding_box, box_areas, box_centres, iou, overlap_areas
 from runtime.graph.links import Link, link_connectors
+from runtime.graph.outlines import outline_distances
 from runtime.graph.owners import find_owners
-from runtime.notation import Notation, Role
-from runtime.pages import Page
+from runtime.inputs import Page
+from runtime.notation import NodeKind, Notation, Role
 
-LEAST_SCORES: dict[Role, float] = {"node": 0.4, "text": 0.4, "edge": 0.5}
+LEAST_SCORES: dict[Role, float] = {"node": 0.4, "text": 0.3, "edge": 0.5}
 _LONE_NODE_SCORE = 0.8
 
 
-def build_diagram(page: Page, findings: Findings, card: ModelCard) -> Diagram:
+def build_diagram(page: Page, findings: Findings, card: DiagramCard) -> Diagram:
     notation, pixel = findings.notation, findings.pixel
     # In detector pixels, "near" means the same on every page.
     found = [d.moved(lambda points: points / pixel) for d in findings.detections]
     nodes, texts, connectors = (_select(found, role, notation, card) for role in LEAST_SCORES)
     boxes = stack_boxes(nodes)
     kinds = [notation.nodes[node.kinds.argmax()] for node in nodes]
+    texts = _one_text_a_node(texts, boxes, kinds)
     links = link_connectors(connectors, boxes, kinds, notation)
-    diagram = Diagram(page.source, page.number, page.width, page.height, notation.name)
+    diagram = Diagram(page.source, page.number, page.width, page.height, notation.name, style=notation)
     if not _is_diagram(nodes, links):
         return diagram
     links.sort(key=lambda link: (-1 if link.source is None else link.source, link.target))
@@ -61,7 +63,7 @@ def build_diagram(page: Page, findings: Findings, card: ModelCard) -> Diagram:
     return diagram
 
 
-def _select(found: list[Detection], role: Role, notation: Notation, card: ModelCard) -> list[Detection]:
+def _select(found: list[Detection], role: Role, notation: Notation, card: DiagramCard) -> list[Detection]:
     """One role's detections that hold up, in reading order, with the kinds of this notation only."""
     classes = {"node": card.node_classes, "edge": card.edge_classes, "text": []}[role]
     own = np.array([name == notation.name for name, _ in classes], bool)
@@ -73,6 +75,20 @@ def _select(found: list[Detection], role: Role, notation: Notation, card: ModelC
         chosen.sort(key=lambda d: -d.score)
         chosen = [d for d, kept in zip(chosen, keep_best(_conflicts(chosen))) if kept]
     return sorted(chosen, key=lambda d: (d.box[1], d.box[0]))
+
+
+def _one_text_a_node(texts: list[Detection], boxes: Array, kinds: list[NodeKind]) -> list[Detection]:
+    """Words that stand far apart in one node are still one label."""
+    if not texts or not kinds:
+        return texts
+    inside = outline_distances(box_centres(stack_boxes(texts)), boxes, kinds) < -3
+    inside &= np.array([not kind.container for kind in kinds])
+    labels: dict[int, Detection] = {}
+    for index, (text, row) in enumerate(zip(texts, inside)):
+        key = int(row.argmax()) if row.any() else -1 - index
+        first = labels.get(key, text)
+        labels[key] = replace(first, box=bounding_box(np.reshape([first.box, text.box], (4, 2))))
+    return list(labels.values())
 
 
 def _conflicts(detections: list[Detection]) -> Array:

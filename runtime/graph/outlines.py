@@ -18,7 +18,7 @@ def outline_distances(points: Array, boxes: Array, kinds: list[NodeKind]) -> Arr
     radius = half.min(1, keepdims=True)
     to_oval = lengths(np.maximum(beyond + radius, 0)) - radius[:, 0]
     shapes = np.array([kind.shape for kind in kinds])
-    is_oval = np.isin(shapes, ["circle", "double_circle", "stadium"])
+    is_oval = np.isin(shapes, ["circle", "double_circle", "bold_circle", "stadium"])
     # Hand-drawn diamonds bulge: meet their box halfway.
     to_diamond = np.maximum(to_box, (to_box + to_diamond) / 2)
     return np.where(shapes == "diamond", to_diamond, np.where(is_oval, to_oval, to_box))

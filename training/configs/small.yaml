@@ -8,7 +8,7 @@ sources:
     path: $DRAWNNET_DATA/fc_a/train.json
     notation: flowchart
     hold_out: 40
-    weight: 16
+    weight: 14
     photograph: 0.2
     flip: [0.35, 0.2]
     name: FC_A
@@ -16,7 +16,7 @@ sources:
     terms: CC BY-NC-SA 3.0
   - path: $DRAWNNET_DATA/fc_b/train.json
     notation: flowchart
-    weight: 14
+    weight: 12
     photograph: 0.2
     flip: [0.35, 0.2]
     name: FC_B
@@ -25,12 +25,12 @@ sources:
   - &hdbpmn
     format: hdbpmn
     path: $DRAWNNET_DATA/hdbpmn
-    weight: 25
+    weight: 28
     flip: [0.3, 0.4]
     name: hdBPMN
     credit: Schäfer, van der Aa, Leopold and Stuckenschmidt
     terms: CC BY 4.0
-  - {format: synthetic, notation: flowchart, weight: 25, photograph: 0.75, flip: [0.05, 0]}
+  - {format: synthetic, notation: flowchart, weight: 26, photograph: 0.75, flip: [0.05, 0]}
   - {format: synthetic, notation: automaton, weight: 10, photograph: 0.6, flip: [0.05, 0]}
   - {format: synthetic, notation: bpmn, weight: 6, photograph: 0.8, flip: [0.1, 0.1]}
   - {format: no_diagram, weight: 4, photograph: 0.5, flip: [0, 0]}
@@ -42,5 +42,10 @@ material:
     name: FA layouts
     credit: Bresler et al. 2014, through diagram-parsing/mllm-diagram-recognition
     terms: none stated
-steps: 20000
-learning_rate: 0.002
+parts: [detector]
+steps: 1000000
+minutes: 90
+batches_per_step: 6
+learning_rate: 0.0022
+decay_share: 0.8
+average: 0.996

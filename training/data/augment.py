@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from runtime.card import ModelCard
+from runtime.card import DiagramCard
 from runtime.geometry import Array, bounding_box, box_corners, box_sizes, typical_size
 from runtime.ink import shrink, stretch_contrast
 from training.config import SourceConfig
@@ -30,7 +30,7 @@ class Sample:
 def augment(
     drawing: Drawing,
     source: SourceConfig,
-    card: ModelCard,
+    card: DiagramCard,
     papers: Sequence[Array],
     rng: Generator,
 ) -> Sample:
@@ -77,7 +77,7 @@ def _random_pose(drawing: Drawing, source: SourceConfig, degrees: float, rng: Ge
 
 
 def _frame(
-    drawing: Drawing, pose: Array, card: ModelCard, whole_page: bool, roomy: bool, rng: Generator
+    drawing: Drawing, pose: Array, card: DiagramCard, whole_page: bool, roomy: bool, rng: Generator
 ) -> tuple[Array, Array]:
     """Scale and place the posed drawing as the runtime might: its matrix, and the view's size."""
     height, width = drawing.ink.shape

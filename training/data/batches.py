@@ -10,7 +10,8 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from runtime.card import ModelCard
+from runtime.card import DiagramCard
+from runtime.geometry import Array
 from training.config import Config
 from training.data.augment import Sample, augment
 from training.data.drawing import Drawing
@@ -26,13 +27,13 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 class Batches(Dataset[dict[str, Tensor]]):
     """Indexed by (batch number, rank). Pages keep their own shape, so a batch has one source."""
 
-    def __init__(self, config: Config, card: ModelCard, files: dict[int, FileSource]) -> None:
+    def __init__(self, config: Config, card: DiagramCard, files: dict[int, FileSource]) -> None:
         self.config, self.card = config, card
         self.material = Material(config.material)
         self.sources: list[Callable[[Generator], Drawing]] = [
             files.get(i) or synthetic_source(source, self.material) for i, source in enumerate(config.sources)
         ]
-        weights = np.array([source.weight for source in config.sources])
+        weights = np.array(config.weights or [source.weight for source in config.sources])
         self._shares = np.cumsum(weights) / weights.sum()
 
     def samples(self, number: int, rng: Generator) -> list[Sample]:
@@ -47,15 +48,18 @@ class Batches(Dataset[dict[str, Tensor]]):
     def __getitem__(self, key: tuple[int, int]) -> dict[str, Tensor]:
         rng = np.random.default_rng([self.config.seed, *key])
         samples = self.samples(key[0], rng)
+        batch = self._pages(samples) if "detector" in self.config.parts else {}
+        if self.card.has_refiner and "refiner" in self.config.parts:
+            count = self.config.crops_per_page
+            crops, rows = zip(*(refiner_targets(sample, self.card, count, rng) for sample in samples))
+            batch |= {"refiner": np.concatenate(crops), "sides": np.concatenate(rows)}
+        return {name: torch.from_numpy(array) for name, array in batch.items()}
+
+    def _pages(self, samples: list[Sample]) -> dict[str, Array]:
         height, width = np.max([sample.view.shape for sample in samples], 0).tolist()
         pages = np.zeros((len(samples), 1, height, width), np.uint8)
         for page, sample in zip(pages, samples):
             page[0, : sample.view.shape[0], : sample.view.shape[1]] = sample.view
         make = embedding_targets if self.card.decoding == "embedding" else regression_targets
-        batch = make(samples, self.card, (height, width)).arrays()
-        batch |= {"pages": pages, "symbols": np.array(sum(len(s.symbols) for s in samples))}
-        batch["crops"] = np.zeros(0, np.uint8)
-        if self.card.has_refiner:
-            crops, rows = zip(*(refiner_targets(sample, self.card, rng) for sample in samples))
-            batch |= {"crops": np.concatenate(crops), "refiner": np.concatenate(rows)}
-        return {name: torch.from_numpy(array) for name, array in batch.items()}
+        symbols = np.array(sum(len(sample.symbols) for sample in samples))
+        return {"detector": pages, "symbols": symbols, **make(samples, self.card, (height, width)).arrays()}

@@ -12,6 +12,13 @@ from runtime.geometry import Array, bounding_box
 from runtime.notation import Role
 
 
+@dataclass(frozen=True, eq=False)
+class Word:
+    text: str
+    box: Array
+    upright: bool  # or written from bottom to top
+
+
 @dataclass(frozen=True)
 class Symbol:
     role: Role
@@ -23,6 +30,7 @@ class Symbol:
     owner: int | None = None
     trigger: str | None = None
     text: str | None = None
+    words: tuple[Word, ...] = ()  # in the file's pixels, wherever the symbol is moved
 
     @property
     def box(self) -> Array:

@@ -15,7 +15,7 @@ from PIL import Image
 
 from runtime.errors import InputError
 from runtime.geometry import Array, bounding_box, box_areas, box_centres, box_corners, lengths
-from training.data.drawing import LabelledPage, Symbol
+from training.data.drawing import LabelledPage, Symbol, Word
 
 _NODE_KINDS = {
     "callActivity": "task",
@@ -116,39 +116,41 @@ def _trigger(event: Element) -> str:
     return next(definitions, "none").removesuffix("EventDefinition")
 
 
-def _read_words(file: Path, image_width: int) -> list[tuple[str, Array]]:
+def _read_words(file: Path, image_width: int) -> list[Word]:
     if not file.exists():
         return []
     root = ElementTree.parse(file).getroot()
     scale = image_width / float(root.findtext("size/width", ""))
     keys = ("xmin", "ymin", "xmax", "ymax")
     return [
-        (
+        Word(
             word.findtext("name", ""),
             np.array([word.findtext(f"bndbox/{key}") for key in keys], float) * scale,
+            word.findtext("direction") != "bt",
         )
         for word in root.iter("object")
     ]
 
 
-def _group_words(words: list[tuple[str, Array]], symbols: list[Symbol], label_areas: Array) -> list[Symbol]:
+def _group_words(words: list[Word], symbols: list[Symbol], label_areas: Array) -> list[Symbol]:
     """One text for each label: a word goes to the nearest, smallest area whose name has it."""
     boxes = defaultdict(list)
     names = [(symbol.text or "").lower() for symbol in symbols]
-    for word, box in words:
-        centre, height = box_centres(box), min(box[2:] - box[:2])
+    for word in words:
+        centre, height = box_centres(word.box), min(word.box[2:] - word.box[:2])
         outside = lengths(centre - np.clip(centre, label_areas[:, :2], label_areas[:, 2:])) / height
-        unnamed = np.array([(word.lower() not in name) + 9 * (not name) for name in names])
+        unnamed = np.array([(word.text.lower() not in name) + 9 * (not name) for name in names])
         areas = box_areas(label_areas)
         cost = outside + 1.5 * unnamed + 0.3 * np.log(areas / areas.max() + 1e-6)
-        boxes[int(cost.argmin())].append(box_corners(box))
+        boxes[int(cost.argmin())].append(word)
     return [
         Symbol(
             "text",
             "text",
-            box_corners(bounding_box(np.concatenate(corners))),
+            box_corners(bounding_box(np.concatenate([box_corners(word.box) for word in own]))),
             owner=owner,
             text=symbols[owner].text,
+            words=tuple(own),
         )
-        for owner, corners in boxes.items()
+        for owner, own in boxes.items()
     ]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from runtime.errors import InputError
-from runtime.pages import open_page
+from runtime.inputs import open_page
 from training.data.drawing import LabelledPage, Symbol
 
 

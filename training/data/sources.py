@@ -6,12 +6,11 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-import yaml
 from numpy.random import Generator
 
 from runtime.errors import InputError
-from runtime.notation import EdgeKind, NodeKind, Notation
-from training.config import CONFIG_FOLDER, Config, SourceConfig
+from runtime.notation import EdgeKind, NodeKind, Notation, built_in_notations
+from training.config import Config, SourceConfig
 from training.data.coco import read_coco, split_off
 from training.data.drawing import Drawing, LabelledPage
 from training.data.hdbpmn import read_hdbpmn
@@ -51,8 +50,7 @@ class FileSource:
 
 def notations_of(config: Config, pages: list[LabelledPage]) -> tuple[Notation, ...]:
     """The notations that the sources name, each with any further kinds that their data holds."""
-    built_in = yaml.safe_load((CONFIG_FOLDER / "notations.yaml").read_bytes())
-    known = {fields["name"]: Notation.from_dict(fields) for fields in (*built_in, *config.notations)}
+    known = built_in_notations() | {notation.name: notation for notation in config.notations}
     names = [
         "bpmn" if source.format == "hdbpmn" else source.notation
         for source in config.sources

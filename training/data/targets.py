@@ -10,8 +10,8 @@ from collections import defaultdict
 import numpy as np
 from numpy.random import Generator
 
-from runtime.card import BOX_ANCHORS, PATH_STEPS, ModelCard
-from runtime.crops import crop_windows, cut_crops, to_crop
+from runtime.card import BOX_ANCHORS, PATH_STEPS, DiagramCard
+from runtime.crops import Cropper, crop_grids, to_crop
 from runtime.geometry import (
     Array,
     arc_lengths,
@@ -25,13 +25,11 @@ from runtime.notation import ROLES
 from training.data.augment import Sample
 from training.data.drawing import Symbol, boxes_of
 
-_CROPS_PER_PAGE = 22
-
 
 class Targets:
     """Collects a batch's targets. A table's columns are page, row, column, group, weight, values."""
 
-    def __init__(self, card: ModelCard, pages: int, shape: tuple[int, int]) -> None:
+    def __init__(self, card: DiagramCard, pages: int, shape: tuple[int, int]) -> None:
         self.card = card
         self.grid = shape[0] // card.stride, shape[1] // card.stride
         self.pages = pages
@@ -68,7 +66,7 @@ class Targets:
         return {**{f"{name}/heat": heat for name, heat in self.heatmaps.items()}, **tables}
 
 
-def regression_targets(samples: list[Sample], card: ModelCard, shape: tuple[int, int]) -> Targets:
+def regression_targets(samples: list[Sample], card: DiagramCard, shape: tuple[int, int]) -> Targets:
     targets = Targets(card, len(samples), shape)
     for anchor in BOX_ANCHORS:
         targets.add_heatmap(anchor, len(card.box_layers))
@@ -156,21 +154,24 @@ def _mark_edges(targets: Targets, page: int, sample: Sample) -> None:
             targets.add_rows("paths", page, cells[own], 0, weights, np.concatenate(values, 1))
 
 
-def refiner_targets(sample: Sample, card: ModelCard, rng: Generator) -> tuple[Array, Array]:
+def refiner_targets(sample: Sample, card: DiagramCard, count: int, rng: Generator) -> tuple[Array, Array]:
     """Crops around roughly placed boxes, and rows of role, fit, kind, trigger, weight and sides."""
     symbols = [s for s in sample.symbols if s.kind not in card.box_layers[2:]]
-    # The sides of texts and connectors are the hard part, so exact ones get a second chance.
-    pool = symbols + [s for s in symbols if s.role != "node" and sample.exact]
-    chosen = [pool[i] for i in rng.permutation(len(pool))[:_CROPS_PER_PAGE]]
+    # The sides of texts and connectors are the hard part, so exact ones are chosen more often.
+    pool = symbols + [s for s in symbols if s.role != "node" and sample.exact] * 3
+    chosen = [pool[i] for i in rng.permutation(len(pool))[:count]]
     truth = boxes_of(chosen)
-    slack = np.tile(0.05 * box_sizes(truth) + 1.3, 2)
-    spread = rng.choice([0.6, 1.1, 1.6, 4.5], (len(truth), 1), p=[0.2, 0.45, 0.24, 0.11])
-    rough = truth + rng.normal(size=truth.shape) * slack * spread
+    sizes = np.tile(box_sizes(truth), 2)
+    spread = rng.choice([0.5, 1, 5], (len(truth), 1), p=[0.25, 0.67, 0.08])
+    rough = truth + rng.standard_t(3, truth.shape).clip(-6, 6) * (0.04 * sizes + 1.2) * spread
+    # The detector's usual mistake is to leave out what sticks out: a barb, a tall letter, a word.
+    left_out = rng.uniform(0, np.minimum(0.42 * sizes, 40)) * (rng.random(truth.shape) < 0.3)
+    rough += left_out * [1, 1, -1, -1] * np.array([s.role != "node" for s in chosen]).reshape(-1, 1)
     # Two boxes anywhere teach what is no symbol at all.
     corner = rng.random((2, 2)) * sample.view.shape[::-1]
     rough = np.concatenate([rough, np.hstack([corner, corner + np.exp(rng.uniform(2.3, 4.6, (2, 2)))])])
     roles = np.array([ROLES.index(s.role) for s in chosen] + list(rng.integers(0, 3, 2)))
-    windows = crop_windows(rough * sample.pixel, sample.pixel)
+    grids = crop_grids(rough * sample.pixel, sample.pixel)
 
     rows = np.zeros((len(rough), 9), np.float32)
     rows[:, 0], rows[:, 2:4] = roles, -1
@@ -180,12 +181,12 @@ def refiner_targets(sample: Sample, card: ModelCard, rng: Generator) -> tuple[Ar
         padding = np.array([-3, -3, 3, 3])  # a thin box that is a pixel off still fits
         overlaps = iou(rough[:, None] + padding, boxes + padding) * same_role
         best = overlaps.argmax(1)
-        rows[:, 1] = np.clip((overlaps.max(1) - 0.35) / 0.3, 0, 1)
-        rows[:, 5:] = to_crop(boxes[best] * sample.pixel, windows)
+        rows[:, 1] = np.clip((overlaps.max(1) - 0.28) / 0.3, 0, 1)
+        rows[:, 5:] = to_crop(boxes[best] * sample.pixel, grids)
         # Boxes on photos are drawn by eye, and those of their connectors are only implied.
-        rows[:, 4] = rows[:, 1] * (1 if sample.exact else 0.25 * (roles != ROLES.index("edge")))
+        rows[:, 4] = (overlaps.max(1) > 0.33) * (1 if sample.exact else 0.25 * (roles != ROLES.index("edge")))
         for row, symbol in zip(rows, (symbols[i] for i in best)):
             if symbol.role == "node" and row[1] > 0.5:
                 row[2] = card.node_classes.index((sample.notation, symbol.kind))
                 row[3] = card.triggers.index(symbol.trigger) if symbol.trigger in card.triggers else -1
-    return cut_crops(sample.detail, windows), rows
+    return Cropper(sample.detail)(grids), rows

@@ -10,7 +10,7 @@ from skimage.graph import route_through_array
 
 from runtime.geometry import Array, box_centres, box_corners
 from runtime.ink import extract_ink, shrink
-from runtime.pages import open_page
+from runtime.inputs import open_page
 from training.data.drawing import Drawing, LabelledPage, Symbol
 
 _LONGEST_SIDE = 1400

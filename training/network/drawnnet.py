@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from runtime.card import ARROW_EMBEDDING_SIZE, BOX_ANCHORS, PATH_POINTS, ModelCard
+from runtime.card import ARROW_EMBEDDING_SIZE, BOX_ANCHORS, PATH_POINTS, DiagramCard
 from training.config import NetworkConfig
 from training.network.backbone import Backbone
 from training.network.blocks import Conv, Output, class_channels
@@ -19,7 +19,7 @@ def _each(groups: list[str] | tuple[str, ...], fields: list[str]) -> list[str]:
     return [f"{group}/{field}" for group in groups for field in fields]
 
 
-def _regression_outputs(card: ModelCard) -> dict[str, tuple[str, list[str]]]:
+def _regression_outputs(card: DiagramCard) -> dict[str, tuple[str, list[str]]]:
     """For each output: the branch that feeds it, and its channels."""
     points = _each([f"point{i}" for i in range(PATH_POINTS)], ["x", "y"])
     return {
@@ -31,7 +31,7 @@ def _regression_outputs(card: ModelCard) -> dict[str, tuple[str, list[str]]]:
     }
 
 
-def _embedding_outputs(card: ModelCard) -> dict[str, tuple[str, list[str]]]:
+def _embedding_outputs(card: DiagramCard) -> dict[str, tuple[str, list[str]]]:
     outputs = {}
     for branch, classes, embedding_size in (
         ("top_left", class_channels(card.corner_classes), 1),
@@ -47,7 +47,7 @@ def _embedding_outputs(card: ModelCard) -> dict[str, tuple[str, list[str]]]:
 class Detector(nn.Module):
     """(batch, 1, H, W) ink from 0 to 255, to named maps at a fraction of that size."""
 
-    def __init__(self, config: NetworkConfig, card: ModelCard) -> None:
+    def __init__(self, config: NetworkConfig, card: DiagramCard) -> None:
         super().__init__()
         width, norm = config.widths[0], config.batch_norm
         self.backbone = Backbone(config)
@@ -76,16 +76,13 @@ class Detector(nn.Module):
 
 
 class DrawnNet(nn.Module):
-    def __init__(self, card: ModelCard) -> None:
+    def __init__(self, card: DiagramCard) -> None:
         super().__init__()
         self.card = card
         config = NetworkConfig(**card.config["network"])
         self.detector = Detector(config, card)
         self.refiner = Refiner(config.refiner_width, card) if card.has_refiner else None
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    def forward(self, pages: Tensor, crops: Tensor) -> dict[str, Tensor]:
-        return {**self.detector(pages), **(self.refiner(crops) if self.refiner else {})}
 
     def parts(self) -> dict[str, nn.Module]:
         """The networks that are exported and run apart."""

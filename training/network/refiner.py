@@ -6,12 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from runtime.card import ModelCard
-from runtime.crops import CROP_SIDE
+from runtime.card import CROP_SIDE, DiagramCard
 from runtime.notation import ROLES
 from training.network.blocks import Conv, Output, class_channels
 
-_PATCH = 4
+_PATCH = 4  # pixels to a cell of the finest features
 
 
 class Refiner(nn.Module):
@@ -21,9 +20,11 @@ class Refiner(nn.Module):
     far sooner than regressing four numbers does.
     """
 
-    def __init__(self, width: int, card: ModelCard) -> None:
+    def __init__(self, width: int, card: DiagramCard) -> None:
         super().__init__()
-        self.fine = nn.Sequential(nn.PixelUnshuffle(_PATCH), Conv(_PATCH**2, width), Conv(width, width))
+        self.fine = nn.Sequential(
+            nn.PixelUnshuffle(2), Conv(4, width // 2), Conv(width // 2, width, 3, 2), Conv(width, width)
+        )
         self.middle = nn.Sequential(Conv(width, 2 * width, 3, 2), Conv(2 * width, 2 * width))
         self.coarse = Conv(2 * width, 3 * width, 3, 2)
         self.summary = nn.Linear(3 * width * (CROP_SIDE // 16) ** 2, 6 * width)

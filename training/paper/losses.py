@@ -48,9 +48,9 @@ def embedding_losses(outputs: Tensors, targets: Tensors) -> Tensors:
     def add_grouping(name: str, grouping: tuple[Tensor, Tensor]) -> None:
         for term, weight, loss in zip(("pull", "push"), (_PULL, _PUSH), grouping):
             key = f"{name}/{term}"
-            losses[key] = losses.get(key, 0) + weight * loss / len(targets["pages"])
+            losses[key] = losses.get(key, 0) + weight * loss / len(targets["detector"])
 
-    for page in range(len(targets["pages"])):
+    for page in range(len(targets["detector"])):
         own = {name: rows[targets[name][:, 0] == page] for name, rows in embeddings.items()}
         if len(own.get("top_left", ())):
             add_grouping("corners", corner_grouping(own["top_left"], own["bottom_right"]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from runtime.card import ModelCard
+from runtime.card import DiagramCard
 from runtime.geometry import Array, box_sizes
 from training.data.augment import Sample
 from training.data.targets import Targets
@@ -12,7 +12,7 @@ from training.data.targets import Targets
 _LEAST_IOU = 0.3  # CornerNet: a corner within the radius still gives a box this good
 
 
-def embedding_targets(samples: list[Sample], card: ModelCard, shape: tuple[int, int]) -> Targets:
+def embedding_targets(samples: list[Sample], card: DiagramCard, shape: tuple[int, int]) -> Targets:
     targets = Targets(card, len(samples), shape)
     targets.add_heatmap("top_left", len(card.corner_classes))
     targets.add_heatmap("bottom_right", len(card.corner_classes))

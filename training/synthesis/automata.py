@@ -16,7 +16,7 @@ def draw_automaton(sketch: Sketch) -> None:
     rng, layouts = sketch.rng, sketch.material.automata
     use_real = layouts and rng.random() < 0.3
     centres, pairs = layouts[rng.integers(len(layouts))] if use_real else _random_layout(sketch)
-    diameter = rng.uniform(28, 85)
+    diameter = rng.uniform(28, 95)
     height = float(np.clip(diameter * rng.uniform(0.25, 0.45), 14, 28))
     naming = rng.choice(["indexed", "digit", "letter", "none"], p=[0.45, 0.2, 0.2, 0.15])
     for centre in centres:
@@ -80,7 +80,7 @@ def _state_name(sketch: Sketch, naming: str, height: float) -> Strokes:
 
 def _rim(sketch: Sketch, state: int, direction: Array) -> Array:
     box = sketch.symbols[state].box
-    gap = sketch.hand.shake * (sketch.rng.exponential(1.3) - 0.8)
+    gap = sketch.hand.shortfall()
     return box_centres(box) + unit(direction) * (box_sizes(box) / 2 + gap)
 
 
@@ -101,11 +101,11 @@ def _transition(sketch: Sketch, source: int, target: int, has_return: bool) -> A
 def _self_loop(sketch: Sketch, state: int) -> Array | None:
     rng = sketch.rng
     for attempt in range(8):
-        out = unit(rng.normal([0, -1], 0.3 + 0.4 * attempt))
+        out = unit(rng.normal([0, -1], 0.8 + 0.4 * attempt))
         side = normal(out) * rng.choice([-1, 1])
         opening = rng.uniform(0.1, 0.65)
         start, end = _rim(sketch, state, out + opening * side), _rim(sketch, state, out - opening * side)
-        reach, width = rng.uniform(30, 80), rng.uniform(4, 24)
+        reach, width = rng.uniform(20, 85), rng.uniform(2, 26)
         turns = [start + out * reach * 0.5 + side * width, start + out * reach + side * width * 0.5]
         turns += [end + out * reach - side * width * 0.5, end + out * reach * 0.5 - side * width]
         route = rounded(np.array([start, *turns, end]), 3)
@@ -116,7 +116,7 @@ def _self_loop(sketch: Sketch, state: int) -> Array | None:
 
 def _add_initial_arrow(sketch: Sketch, state: int) -> None:
     for attempt in range(6):
-        out = unit(sketch.rng.normal([-1, 0], 0.2 + 0.3 * attempt))
+        out = unit(sketch.rng.normal([-1, 0], 0.5 * sketch.rng.random() + 0.4 * attempt))
         head = _rim(sketch, state, out)
         route = np.array([head + out * sketch.rng.uniform(25, 85), head])
         if is_clear(sketch, np.array([route[0] + 20 * out, head]), 0):

@@ -60,7 +60,7 @@ def draw_flowchart(sketch: Sketch) -> None:
     )
     cells, tree = grow(count, SIDES[rng.choice(4, p=[0.7, 0.24, 0.03, 0.03])], rng)
     exits = np.bincount([source for source, _ in tree], minlength=len(cells))
-    loops = [int(n) for n in rng.permutation(len(cells))[: rng.poisson(len(cells) / 4)] if n and exits[n] < 2]
+    loops = [int(n) for n in rng.permutation(len(cells))[: rng.poisson(len(cells) / 3)] if n and exits[n] < 2]
     exits[loops] += 1
     height = rng.uniform(12, 22)
     kinds = [_choose_kind(sketch, i == 0 or not n, n) for i, n in enumerate(exits)]
@@ -118,7 +118,7 @@ def _label_and_size(sketch: Sketch, kind: str, height: float) -> tuple[Strokes |
 
 def _connect(sketch: Sketch, tree: list[tuple[int, int]], loops: list[int], count: int) -> list[int]:
     rng = sketch.rng
-    curvy, in_pieces = rng.random() < 0.14, rng.random() < 0.22
+    curvy, in_pieces = rng.random() < 0.14, rng.random() < 0.3
     edges: list[int] = []
     joined = set()
     for source, child in [*tree, *((source, None) for source in loops)]:

@@ -59,9 +59,18 @@ class Hand:
         self.pen = float(np.exp(rng.uniform(np.log(1.2), np.log(3.5))))
         self.slant = 0.0 if self.printed else rng.normal(0.08, 0.14)
         self.letter_size = np.exp(rng.normal(0, 0.13, 2))
+        self.flourish = 0.0 if self.printed else 2 * rng.random() ** 3
+        self.spacing = 0.14 + 0.5 * rng.random() ** 2
         self.joins_letters = not self.printed and rng.random() < 0.2
-        self.head_size = rng.uniform(7, 17)
+        self.detour = rng.uniform(15, 70)  # how wide of the nodes its connectors swing
+        self.gap = 0.0 if self.printed else 1 + 7 * rng.random() ** 3  # how short of the nodes they stop
+        self.head_size = float(np.exp(rng.uniform(np.log(7), np.log(28))))
+        self.head_spread = float(np.exp(rng.uniform(np.log(0.4), np.log(1.3))))
         self.head_style = str(rng.choice(["open", "filled", "hollow", "none"], p=[0.5, 0.31, 0.15, 0.04]))
+
+    def shortfall(self) -> float:
+        """How far from its node a connector ends; below zero, it runs into the node."""
+        return min(self.rng.exponential(self.gap), 16) - self.rng.exponential(self.shake)
 
     def line(self, points: Array) -> Array:
         """The path as this hand draws it."""
@@ -97,11 +106,16 @@ class Hand:
         if style == "none":
             return Strokes()
         total = arc_lengths(path)[-1]
-        size = min(self.head_size * rng.uniform(0.8, 1.25), 0.65 * total)
+        scale = 1 if style == "open" else 0.8
+        size = min(scale * self.head_size * rng.uniform(0.8, 1.25), 0.7 * total)
         back = unit(points_along(path, np.array(total - size)) - path[-1]) * size
-        side = normal(back) * size * rng.uniform(0.35, 0.8)
+        side = normal(back) * size * scale * self.head_spread * rng.uniform(0.75, 1.3)
         barbs = path[-1] + np.array([back + side, [0, 0], back - side])
-        barbs += rng.normal(0, 0.07 * size * min(self.shake, 1.4), (3, 2)) * [[1], [0.5], [1]]
+        barbs += rng.normal(0, 0.11 * size * min(self.shake, 1.4), (3, 2)) * [[1], [0.4], [1]]
         if style == "open":
-            return Strokes((barbs,))
+            # A hurried head is drawn in one swing, and not quite on the end of the line.
+            hurried = self.shake > 1 and rng.random() < 0.3
+            return Strokes(
+                (rounded(resample(barbs, size / 2)) - back * rng.uniform(0, 0.3) if hurried else barbs,)
+            )
         return Strokes((barbs[[0, 1, 2, 0]],), (barbs,) * (style == "filled"))

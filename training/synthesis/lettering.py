@@ -51,7 +51,7 @@ def random_phrase(rng: Generator) -> str:
 
 
 @cache
-def _glyph(character: str) -> tuple[Array, ...]:
+def glyph(character: str) -> tuple[Array, ...]:
     """In units of the capital's height."""
     strokes = []
     for stroke in GLYPHS[character].split():
@@ -68,14 +68,16 @@ def write(text: str, height: float, hand: Hand) -> Strokes:
         x, strokes = 0.0, []
         for character, noise in zip(line, rng.normal(0, mess, (len(line), 5))):
             if character == " ":
-                x += 0.55
+                x += 2.3 * hand.spacing
                 continue
             shape = np.array([[1 + noise[0], noise[1]], [noise[2] - hand.slant, 1 + noise[3]]])
-            glyph = [stroke @ shape + [x, 0.6 * noise[4]] for stroke in _glyph(character)]
+            letter = [stroke @ shape + [x, 0.6 * noise[4]] for stroke in glyph(character)]
+            # Some writers' stems and tails reach far, and their dots float.
+            letter = [stroke + [0, hand.flourish] * (stroke - stroke.clip(0.3, 1.05)) for stroke in letter]
             if hand.joins_letters and strokes and character.islower():
-                strokes.append(np.array([strokes[-1][-1], glyph[0][0]]))
-            strokes += glyph
-            x += max(stroke[:, 0].max() for stroke in _glyph(character)) + 0.24
+                strokes.append(np.array([strokes[-1][-1], letter[0][0]]))
+            strokes += letter
+            x += max(stroke[:, 0].max() for stroke in glyph(character)) + hand.spacing
         lines += [(stroke + [-x / 2, 1.5 * row]) * height * hand.letter_size for stroke in strokes]
     return centred(Strokes(tuple(lines)))
 

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from runtime.geometry import Array, bounding_box, box_centres, box_sizes, iou, lengths, resample, typical_size
+from runtime.inputs.inkml import read_traces
 from training.config import MaterialConfig, SourceConfig
 from training.data.drawing import Drawing, LabelledPage, Symbol, boxes_of
 from training.data.sources import training_pages
@@ -47,10 +48,7 @@ def _read_strokes(source: SourceConfig) -> dict[str, list[Strokes]]:
 
 
 def _page_strokes(page: LabelledPage, ink: ElementTree.Element) -> Iterator[tuple[str, Strokes]]:
-    traces = {
-        trace.get("id"): np.array([p.split()[:2] for p in (trace.text or "").split(",")], float)
-        for trace in ink.findall("{*}trace")
-    }
+    traces = {trace.get("id"): points for trace, points in read_traces(ink).items()}
     boxes = boxes_of(page.symbols)
     drawn, labelled = bounding_box(np.concatenate(list(traces.values()))), bounding_box(boxes.reshape(-1, 2))
     scale = box_sizes(labelled).max() / box_sizes(drawn).max()

@@ -23,7 +23,7 @@ def port(sketch: Sketch, node: int, side: Array, spread: float = 0.08) -> Array:
     points = sketch.strokes[node].points - aim
     in_line = points[(np.abs(points @ across) < 4) & (points @ side > 0)]
     reach = (in_line @ side).max() if len(in_line) else np.abs(side) @ box_sizes(symbol.box) / 2
-    return aim + side * (reach + sketch.hand.shake * (rng.exponential(1.3) - 0.5))
+    return aim + side * (reach + sketch.hand.shortfall())
 
 
 def is_clear(sketch: Sketch, route: Array, crossings: int) -> bool:
@@ -39,7 +39,9 @@ def is_clear(sketch: Sketch, route: Array, crossings: int) -> bool:
 def _elbows(start: Array, out: Array, end: Array, back: Array, sketch: Sketch) -> Array | None:
     """Right angles from `start`, leaving towards `out`, to `end`, arriving against `back`."""
     rng = sketch.rng
-    first, last = (p + side * (18 + rng.exponential(30)) for p, side in ((start, out), (end, back)))
+    first, last = (
+        p + side * (18 + rng.exponential(sketch.hand.detour)) for p, side in ((start, out), (end, back))
+    )
     corner = np.array([first[0], last[1]] if rng.random() < 0.5 else [last[0], first[1]])
     route = [start]
     for point in (first, corner, last, end):

@@ -57,7 +57,7 @@ def parallelogram(size: Array, hand: Hand) -> Strokes:
 
 def document(size: Array, hand: Hand) -> Strokes:
     rng = hand.rng
-    left, right = rng.uniform(0.6, 0.95), rng.uniform(0.45, 0.8)
+    left, right = rng.uniform(0.6, 0.95), rng.uniform(0.36, 0.8)
     trough, rise = rng.uniform(0.15, 0.38), rng.uniform(0.06, 0.3)
     crest = right - rng.uniform(-0.05, 0.12)
     wave = [[0, left], [trough * 0.4, 1.03], [trough + 0.12, 1.03], [trough + 0.12 + rise, crest], [1, right]]

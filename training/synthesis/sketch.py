@@ -80,7 +80,9 @@ class Sketch:
             path, strokes = route, Strokes(tuple(line @ frame + route[0] for line in real.lines))
         elif pieces:
             legs = [
-                hand.line(np.array([a + unit(b - a) * rng.uniform(0, 7), b]))
+                hand.line(
+                    np.array([a + unit(b - a) * rng.uniform(0, 7), b - unit(b - a) * rng.uniform(0, 5)])
+                )
                 for a, b in zip(route, route[1:])
             ]
             path, strokes = np.concatenate(legs), Strokes(tuple(legs))

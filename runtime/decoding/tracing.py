@@ -1,0 +1,112 @@
+"""Finds, for every cell on a connector, the cheapest way along the line to a tail and to a head.
+
+Each cell says how its line goes on, both ways. A hop between two cells is cheap when they agree,
+so a way passes straight through crossings. Costs are in pixels of disagreement.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from runtime.card import PATH_POINTS, PATH_STEPS
+from runtime.decoding.maps import cells_at, find_peaks, read_points
+from runtime.geometry import Array, lengths
+
+HERE = PATH_POINTS // 2
+_AHEAD = np.array(PATH_STEPS[HERE:], np.float32)
+_NEAR = np.array([(x, y) for x in range(-2, 3) for y in range(-2, 3) if x or y])
+_AROUND = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
+_NO_TIP = 60.0  # the cost of stopping where there is no tail or head
+_TURNING_ROUND = 5.0
+_WRONG_WAY = 1.0  # for each hop against a cell's own direction
+_MOST_HOPS = 200
+
+
+@dataclass(frozen=True)
+class Ways:
+    """Each is (2, 2n): to a tail, then to a head; for cell i facing forwards, and for i + n backwards."""
+
+    costs: Array
+    hops: Array  # the next walker, or itself at the end
+    last: Array  # the walker at the end
+    tips: Array  # (2, 2n, 3): x, y and heat of the tip that a walker would stop at
+
+
+def find_ways(points: Array, heat: Array, index: Array, ends: Array, stride: int) -> Ways:
+    """`points` is (n, PATH_POINTS, 2) and `heat` its map's; `index` maps a cell to its number, or -1."""
+    count = len(points)
+    walkers = np.concatenate([points, points[:, ::-1]])
+    start, goal, cost = _hops(walkers, heat, index, stride)
+    firsts = np.flatnonzero(np.diff(start, prepend=-1))
+    movers, results = start[firsts], []
+    for end, maps in enumerate((ends[:3], ends[3:])):
+        stopping, tips = _stops(walkers, maps, stride)
+        own_cost = cost + _WRONG_WAY * ((goal >= count) == bool(end))
+        best, hops = stopping.copy(), np.arange(2 * count)
+        for _ in range(_MOST_HOPS if len(start) else 0):
+            through = np.minimum.reduceat(own_cost + best[goal], firsts)
+            if not (through < best[movers]).any():
+                break
+            best[movers] = np.minimum(best[movers], through)
+        taken = (own_cost + best[goal] <= best[start]) & (best[start] < stopping[start])
+        hops[start[taken]] = goal[taken]
+        last = hops
+        for _ in range(8):
+            last = last[last]
+        results.append((best, hops, last, tips))
+    return Ways(*map(np.stack, zip(*results)))
+
+
+def _hops(walkers: Array, heat: Array, index: Array, stride: int) -> tuple[Array, Array, Array]:
+    """Every plausible hop, sorted by its first walker: both walkers, and its cost."""
+    count, here = len(walkers) // 2, walkers[:, HERE]
+    # Near cells go round corners; far ones pass over crossings and gaps.
+    spots = [here[:, None] + _NEAR * stride, *(walkers[:, None, HERE + k] + _AROUND * stride for k in (2, 3))]
+    cells = index[cells_at(np.concatenate(spots, 1), index.shape, stride)]
+    start, slot = np.nonzero(cells >= 0)
+    start, goal = np.repeat(start, 2), (cells[start, slot, None] + [0, count]).ravel()
+    step = here[goal] - here[start]
+    length = lengths(step)
+    reach = (length > 20).astype(int) + (length > 42)
+
+    offsets = walkers[:, HERE + 1 : HERE + 4] - here[:, None]
+    spans = lengths(offsets)
+    headings = offsets / np.maximum(spans, 1e-3)[..., None]
+    # Where the network cannot tell which way a line runs, its points shrink together.
+    sureness = np.minimum(spans / (0.6 * _AHEAD), 1)
+    cost = 0.3 + 2.0 * (reach == 2) + _TURNING_ROUND * ((start >= count) != (goal >= count))
+    for walker, towards in ((start, step), ((goal + count) % (2 * count), -step)):
+        heading, sure = headings[walker, reach], sureness[walker, reach]
+        along = towards[:, 0] * heading[:, 0] + towards[:, 1] * heading[:, 1]
+        aside = np.abs(towards[:, 0] * heading[:, 1] - towards[:, 1] * heading[:, 0])
+        cost = cost + sure * (2 * np.maximum(aside - 1.5, 0) + 6 * np.maximum(4 - along, 0))
+        cost = cost + (1 - sure) * 0.3 * length
+    for share in (0.25, 0.5, 0.75):
+        on_line = heat[cells_at(here[start] + share * step + stride / 2, heat.shape, stride)]
+        cost = cost + 0.4 * length * np.maximum(0.75 - on_line, 0)
+    plausible = (cost < _NO_TIP) & (length > 3)
+    return start[plausible], goal[plausible], cost[plausible]
+
+
+def _stops(walkers: Array, maps: Array, stride: int) -> tuple[Array, Array]:
+    """What it costs each walker to stop at the best tip of one kind, and that tip."""
+    here, soon, later = (walkers[:, HERE + k] for k in (0, 1, 2))
+    costs = _NO_TIP + 0.7 * lengths(later - here)
+    tips = np.column_stack([soon, np.zeros(len(here))])
+    rows, columns, heat = find_peaks(maps[0], 0.05, 1000)
+    peaks = read_points(maps[1:], rows, columns, stride)[:, 0]
+    peak, walker = np.nonzero(
+        (np.abs(peaks[:, :1] - here[:, 0]) < 20) & (np.abs(peaks[:, 1:] - here[:, 1]) < 20)
+    )
+    at = peaks[peak]
+    cost = (
+        _NO_TIP * (1 - heat[peak]) ** 3
+        + 1.5 * np.maximum(lengths(at - here[walker]) - 8, 0)
+        + 1.0 * np.maximum(lengths(at - later[walker]) - 5, 0)  # the line goes on past this tip
+    )
+    order = np.argsort(-cost)
+    order = order[cost[order] < costs[walker[order]]]
+    costs[walker[order]], tips[walker[order]] = cost[order], np.column_stack([at, heat[peak]])[order]
+    return costs.astype(float), tips

@@ -1,0 +1,41 @@
+"""The built-in reader. Any function from line pictures to strings can take its place."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from runtime.backends import load_model
+from runtime.backends.model import SHIPPED_READER, Model
+from runtime.card import MOST_ROWS, ReaderCard
+from runtime.errors import ModelError
+from runtime.geometry import Array
+from runtime.reading.rows import line_ink, pack_rows
+
+# Upright (H, W, 3) BGR uint8 pictures, one line of text each, to one string each.
+ReadLines = Callable[[list[Array]], Sequence[str]]
+
+
+class Reader:
+    """Reads handwritten and printed Latin text and code, with no word list."""
+
+    def __init__(self, model: str | os.PathLike[str] | Model | None = None, device: str = "auto") -> None:
+        loaded = model if isinstance(model, Model) else load_model(model or SHIPPED_READER, device)
+        if not isinstance(loaded.card, ReaderCard):
+            raise ModelError(f"{model}: is not a reader")
+        self.card, self._network = loaded.card, loaded.networks["reader"]
+
+    def __call__(self, lines: list[Array]) -> list[str]:
+        if not lines:
+            return []
+        rows, slots = pack_rows([line_ink(line) for line in lines])
+        batches = (rows[start : start + MOST_ROWS] for start in range(0, len(rows), MOST_ROWS))
+        best = np.concatenate([self._network(batch)["characters"].argmax(2) for batch in batches])
+        return [self._spell(best[slot.row, slot.start : slot.end]) for slot in slots]
+
+    def _spell(self, steps: Array) -> str:
+        """CTC: repeats collapse, and class 0 is the blank between them."""
+        classes = steps[(np.diff(steps, prepend=0) != 0) & (steps != 0)]
+        return " ".join("".join(self.card.alphabet[index - 1] for index in classes).split())

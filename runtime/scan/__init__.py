@@ -1,0 +1,1 @@
+"""Scanning a tree of files, so that a kill at any moment loses and doubles nothing."""

@@ -1,0 +1,1 @@
+"""Following one drawing through the frames of a camera or a video."""

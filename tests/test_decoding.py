@@ -1,0 +1,121 @@
+"""Training targets, read back by the runtime's decoders, give the labelled graph."""
+
+import numpy as np
+import pytest
+
+from runtime.card import BOX_ANCHORS
+from runtime.decoding.boxes import decode_boxes
+from runtime.decoding.connectors import decode_connectors
+from runtime.decoding.detection import Detection
+from runtime.detect import Findings
+from runtime.geometry import bounding_box
+from runtime.graph.build import build_diagram
+from runtime.inputs import open_page
+from runtime.notation import built_in_notations
+from training.config import Config, SourceConfig
+from training.data.augment import Sample
+from training.data.targets import regression_targets
+from training.metrics import compare_symbols
+from training.setup import make_card
+from training.synthesis.sample import draw_sample
+
+CARD = make_card(Config(sources=[SourceConfig()]), tuple(built_in_notations().values()))
+
+
+def perfect_maps(sample):
+    targets = regression_targets([sample], CARD, sample.view.shape).arrays()
+    grid = targets["paths/heat"].shape[2:]
+    sizes = {**dict.fromkeys(BOX_ANCHORS, 5), "ends": 3, "paths": 23 + len(CARD.edge_classes)}
+    maps = {"node_kinds": np.zeros((len(CARD.node_classes), *grid)), "owners": np.zeros((2, *grid))}
+    for name, size in sizes.items():
+        heat = targets[f"{name}/heat"][0].clip(1e-4, 1 - 1e-4)
+        maps[name] = np.zeros((len(heat) * size, *grid))
+        maps[name][::size] = np.log(heat / (1 - heat))
+    for name in maps:
+        for row in targets[name]:
+            (y, x, group), values = row[1:4].astype(int), row[5:]
+            if name == "node_kinds":
+                maps[name][int(values[0]), y, x] = 20
+            elif name == "paths":
+                maps[name][1:23, y, x], maps[name][23 + int(values[-1]), y, x] = values[:-1], 20
+            else:
+                start = group * sizes.get(name, 0) + (name in sizes)
+                maps[name][start : start + len(values), y, x] = values
+    return {name: array.astype(np.float32) for name, array in maps.items()}
+
+
+def diagram_of(detections, notation):
+    page = open_page(np.zeros((768, 768), np.uint8))
+    return build_diagram(page, Findings(detections, CARD.notation(notation), 1), CARD)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_perfect_maps_decode_to_the_truth(seed):
+    symbols = [
+        symbol.moved(lambda points: points * (0.6 + seed / 10) + 9) for symbol in draw_sample(seed).symbols
+    ]
+    view = np.zeros((768, 768), np.uint8)
+    maps = perfect_maps(Sample(view, view, 1, "flowchart", symbols, True))
+    diagram = diagram_of(decode_boxes(maps, CARD) + decode_connectors(maps, CARD), "flowchart")
+    assert compare_symbols(diagram, symbols).mistakes == []
+    assert sorted(text.owner[0] for text in diagram.texts) == ["e"] * 2 + ["n"] * 7
+
+
+def node(notation, kind, *box):
+    kinds = np.where([name == (notation, kind) for name in CARD.node_classes], 0.0, -30)
+    return Detection("node", np.array(box, float), 0.95, kinds, container=kind in CARD.box_layers)
+
+
+def connector(*points):
+    path = np.array(points, float)
+    return Detection("edge", bounding_box(path), 0.9, np.zeros(len(CARD.edge_classes)), path)
+
+
+def links(diagram):
+    return [(edge.source, edge.target) for edge in diagram.edges]
+
+
+STEPS = [node("flowchart", "process", 100, y, 200, y + 40) for y in (0, 150, 300)]
+
+
+@pytest.mark.parametrize(
+    ("connectors", "expected"),
+    [
+        ([], []),
+        ([[(150, 42), (150, 148)]], [("n1", "n2")]),
+        pytest.param(
+            [[(150, 42), (150, 148)], [(98, 320), (40, 320), (40, 70), (147, 70)]],
+            [("n1", "n2"), ("n3", "n2")],
+            id="merge",
+        ),
+        pytest.param(
+            [[(98, 320), (40, 320)], [(38, 314), (38, 22)], [(44, 20), (98, 20)]], [("n3", "n1")], id="pieces"
+        ),
+        pytest.param([[(202, 20), (400, 20)]], [], id="into the void"),
+        pytest.param(
+            [[(120, 42), (120, 148)], [(180, 148), (180, 42)]], [("n1", "n2"), ("n2", "n1")], id="both ways"
+        ),
+    ],
+)
+def test_connectors_join_what_is_drawn(connectors, expected):
+    assert (
+        links(diagram_of([*STEPS, *(connector(*points) for points in connectors)], "flowchart")) == expected
+    )
+
+
+def test_an_automaton_has_initial_arrows_and_loops():
+    arrows = [connector((20, 120), (98, 120)), connector((110, 100), (100, 60), (140, 60), (130, 100))]
+    diagram = diagram_of([node("automaton", "state", 100, 100, 140, 140), *arrows], "automaton")
+    assert links(diagram) == [(None, "n1"), ("n1", "n1")]
+
+
+def test_bpmn_rules_choose_the_kind_of_an_edge():
+    nodes = [node("bpmn", "pool", 0, 0, 500, 50), node("bpmn", "task", 100, 150, 170, 200)]
+    nodes.append(node("bpmn", "data_object", 300, 160, 325, 195))
+    diagram = diagram_of(
+        [*nodes, connector((135, 148), (135, 51)), connector((172, 175), (298, 175))], "bpmn"
+    )
+    assert [(edge.kind, edge.target) for edge in diagram.edges] == [
+        ("message_flow", "n1"),
+        ("data_association", "n3"),
+    ]

@@ -1,0 +1,60 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runtime.crops import Cropper, crop_grids, from_crop, to_crop
+from runtime.geometry import arc_lengths, best_matches, iou, points_along, project_onto_path, resample
+from runtime.reading.rows import STEP, pack_rows
+
+coordinates = st.floats(-500, 500)
+sides = st.floats(1, 400)
+boxes = st.builds(lambda x, y, w, h: np.array([x, y, x + w, y + h]), coordinates, coordinates, sides, sides)
+paths = st.lists(st.tuples(coordinates, coordinates), min_size=2, max_size=8).map(np.array)
+
+
+@given(boxes, boxes)
+def test_iou_is_symmetric_and_bounded(a, b):
+    assert iou(a, b) == iou(b, a)
+    assert 0 <= iou(a, b) <= 1 + 1e-9
+    assert np.isclose(iou(a, a), 1)
+
+
+@given(paths, st.floats(0, 1))
+def test_a_point_along_a_path_lies_on_it(path, share):
+    point = points_along(path, arc_lengths(path)[-1:] * share)
+    assert project_onto_path(point, path)[0] < 1e-3
+
+
+@given(paths)
+def test_resampling_keeps_the_ends_and_the_spacing(path):
+    points = resample(path, 7)
+    assert np.allclose(points[[0, -1]], path[[0, -1]])
+    assert np.diff(arc_lengths(points)).max() <= 7 + 1e-6
+
+
+def test_matching_is_one_to_one_and_best_first():
+    assert best_matches(np.zeros((0, 3)), 0.5) == {}
+    assert best_matches(np.array([[0.6, 0.7], [0.1, 0.9]]), 0.5) == {1: 1, 0: 0}
+
+
+@given(boxes, st.floats(0.5, 4), st.tuples(*[st.floats(-6, 6)] * 4))
+def test_a_nearby_box_survives_the_trip_through_a_crop(box, pixel, error):
+    grids, true = crop_grids(box[None], pixel), box[None] + np.array(error) * pixel
+    assert np.allclose(from_crop(to_crop(true, grids), grids), true)
+
+
+def test_a_crop_keeps_a_thin_stroke_at_the_end_of_a_long_box_and_is_blank_off_the_page():
+    ink = np.zeros((100, 1000), np.uint8)
+    ink[30:70, 895] = 255
+    inside, outside = Cropper(ink)(crop_grids(np.array([[100.0, 30, 900, 70], [-900, -900, -800, -800]]), 1))
+    assert inside[0, 24, 34:38].max() == 255
+    assert not outside.any()
+
+
+@given(st.lists(st.integers(8, 1500), min_size=1, max_size=20))
+def test_packed_lines_are_whole_and_apart(widths):
+    rows, slots = pack_rows([np.full((32, width), i + 1, np.uint8) for i, width in enumerate(widths)])
+    for i, (width, slot) in enumerate(zip(widths, slots)):
+        stretch = rows[slot.row, 0, 0, slot.start * STEP : slot.end * STEP]
+        assert set(stretch) == {0, i + 1}
+        assert np.count_nonzero(stretch) == width

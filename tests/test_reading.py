@@ -1,0 +1,66 @@
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from runtime import InputError, Reader, Recognizer
+from runtime.inputs import open_page
+from runtime.reading.labels import read_labels
+from runtime.reading.lines import cut_lines
+from tests.helpers import make_diagram
+from training.synthesis.sample import EDGES, NODES
+
+
+def typeset(text):
+    page = Image.new("L", (60 + 22 * len(text), 220), 255)
+    ImageDraw.Draw(page).multiline_text((30, 30), text, 0, ImageFont.load_default(32))
+    x, y, width, height = cv2.boundingRect(255 - np.asarray(page))
+    return np.asarray(page), np.array([x, y, x + width, y + height], float)
+
+
+def squeezed(text):
+    return (text or "").replace(" ", "")
+
+
+def test_the_samples_labels_reach_their_owners(recognizer, photo):
+    diagram = recognizer(photo)
+    assert sorted(squeezed(node.text) for node in diagram.nodes) == sorted(
+        squeezed(node[1]) for node in NODES
+    )
+    assert sorted(squeezed(edge.text) for edge in diagram.edges) == sorted(edge[2] for edge in EDGES)
+
+
+def test_without_reading_the_boxes_and_owners_remain(recognizer, photo):
+    located = Recognizer(device="cpu", read_text=False)(photo)
+    assert [(t.box, t.owner, None) for t in recognizer(photo).texts] == [
+        (t.box, t.owner, t.text) for t in located.texts
+    ]
+
+
+def test_code_and_long_lines_are_read_in_one_batch():
+    texts = ["n%2==0", "i <= 10", "T[i]", "a,b", "send the signed contract back to the head office today"]
+    lines = [cut_lines(*typeset(text))[0] for text in texts]
+    assert list(map(squeezed, Reader(device="cpu")(lines))) == list(map(squeezed, texts))
+
+
+@pytest.mark.parametrize("text", ["Top", "x = y", "first\nsecond", "check\nthe paper\nagain"])
+def test_a_text_is_cut_into_its_lines(text):
+    assert len(cut_lines(*typeset(text))) == text.count("\n") + 1
+
+
+def test_a_pools_sideways_name_is_read():
+    picture, (x0, y0, x1, y1) = typeset("Warehouse")
+    turned = np.rot90(picture)
+    diagram = make_diagram("bpmn", [("pool", "?", (y0, len(turned) - x1, y1, len(turned) - x0))], [])
+    diagram.height, diagram.width = turned.shape
+    read_labels(diagram, open_page(turned), Reader(device="cpu"))
+    assert diagram.nodes[0].text == "Warehouse"
+
+
+def test_a_reader_of_ones_own_gets_colour_lines_in_one_call(photo):
+    calls = []
+    diagram = Recognizer(device="cpu", reader=lambda lines: calls.append(lines) or ["图"] * len(lines))(photo)
+    assert len(calls) == 1 and {line.shape[2] for line in calls[0]} == {3}
+    assert {node.text for node in diagram.nodes} == {"图", "图\n图"}
+    with pytest.raises(InputError, match="0 strings"):
+        Recognizer(device="cpu", reader=lambda lines: [])(photo)

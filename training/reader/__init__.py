@@ -1,0 +1,1 @@
+"""The label reader: its network, its data and its loss."""
