@@ -19,6 +19,8 @@ class NodeKind:
     container: bool = False  # other nodes are drawn inside it
     label_outside: bool = False
     has_trigger: bool = False
+    entries: tuple[int, int] = (0, 99)  # the usual range, in edges of the first kind
+    exits: tuple[int, int] = (0, 99)
     mark: str = ""  # a sign drawn inside the shape
 
 
@@ -49,7 +51,7 @@ class Notation:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Notation:
-        nodes = tuple(NodeKind(**kind) for kind in fields["nodes"])
+        nodes = tuple(NodeKind(**_frozen(kind)) for kind in fields["nodes"])
         edges = tuple(EdgeKind(**_frozen(kind)) for kind in fields["edges"])
         return cls(**{**_frozen(fields), "nodes": nodes, "edges": edges})
 

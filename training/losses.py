@@ -87,7 +87,7 @@ def refiner_losses(outputs: Tensors, table: Tensor, card: DiagramCard) -> Tensor
     losses = {
         "refiner/fit": functional.binary_cross_entropy_with_logits(outputs["fit"][own], fit, reduction="sum"),
         "refiner/sides": weight @ surprise.sum((1, 2)),
-        "refiner/kinds": 2 * _class_loss(outputs["kinds"][:, :count], kind).sum(),
+        "refiner/kinds": 5 * _class_loss(outputs["kinds"][:, :count], kind).sum(),
     }
     if card.triggers:
         losses["refiner/triggers"] = _class_loss(outputs["kinds"][:, count:], trigger).sum()

@@ -27,7 +27,9 @@ class Muon(torch.optim.Optimizer):
                 velocity = self.state[weight].setdefault("velocity", torch.zeros_like(weight))
                 velocity.lerp_(weight.grad, 1 - group["momentum"])
                 ahead = weight.grad.lerp(velocity, group["momentum"]).movedim(1, -1)
-                matrix = _orthogonalise(ahead.flatten(1).to(self.dtype))
+                rows = ahead.flatten(1)
+                # A step that moves all of a unit's weights one way can switch its ReLU off for good.
+                matrix = _orthogonalise((rows - rows.mean(1, keepdim=True)).to(self.dtype))
                 # This size of update matches AdamW's, so that one learning rate serves both.
                 size = 0.2 * max(matrix.shape) ** 0.5
                 weight.mul_(1 - group["lr"] * group["weight_decay"])

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
 from runtime.card import PATH_POINTS, DiagramCard
 from runtime.decoding.detection import Detection
 from runtime.decoding.maps import cell_centres, cells_at, log_softmax, read_points, side_weights, sigmoid
-from runtime.decoding.tracing import HERE, find_ways
+from runtime.decoding.tracing import HERE, find_ways, tip_cost
 from runtime.geometry import Array, arc_lengths, bounding_box, lengths, project_onto_path, resample
 
 _LEAST_HEAT = 0.2
 _LEAST_TIP = 0.15
-_LEAST_SCORE = 0.3
+_LEAST_SCORE = 0.2
 _MOST_CELLS = 12000
 _KINDS = 5 + 2 * PATH_POINTS  # the first channel of the kinds
 
@@ -48,11 +46,7 @@ def decode_connectors(maps: dict[str, Array], card: DiagramCard) -> list[Detecti
         walk = [*_walk(ways.hops[0], behind[seed])[:0:-1], *_walk(ways.hops[1], ahead[seed])]
         path = np.concatenate([tips[:1, :2], here[np.array(walk) % count], tips[1:, :2]])
         on_line = heat[cells_at(resample(path, 6) + stride / 2, heat.shape, stride)]
-        score = float(
-            np.exp(-totals[seed] / 300)
-            * on_line.mean() ** 0.5
-            * (tips[:, 2] + 0.04).clip(0, 1).prod() ** 0.15
-        )
+        score = _score(totals[seed] - tip_cost(tips[:, 2]).sum(), tips[:, 2], on_line)
         if score < _LEAST_SCORE or arc_lengths(path)[-1] < 4:
             continue
         members = np.union1d(members[totals[members] < totals[seed] + 10], np.array(walk) % count)
@@ -81,6 +75,12 @@ def _walk(hops: Array, walker: int) -> list[int]:
     return list(visited)
 
 
+def _score(disagreement: float, tip_heat: Array, line_heat: Array) -> float:
+    """The chance that a connector is real. The weights are a logistic fit on validation pages."""
+    line = 5 * line_heat.mean() + 1.2 * line_heat.min()
+    return float(sigmoid(2.3 * np.sqrt(tip_heat).sum() + line - 0.04 * disagreement - 5.2))
+
+
 def _box(boxes: Array, heat: Array, seen_from: Array, path: Array) -> Array:
     hull = bounding_box(path)
     sees_head = 1 + 6 * np.exp(-lengths(seen_from - path[-1]) / 15)
@@ -103,6 +103,6 @@ def _without_repeats(candidates: list[Detection]) -> list[Detection]:
         # A branch has an end to itself; a wrong turn between two connectors has not.
         is_branch = (own[:2].all() or own[-2:].all()) and own.mean() * arc_lengths(points)[-1] > 9
         if own.mean() > 0.6 or is_branch:
-            kept.append(replace(connector, score=connector.score * (0.8 + 0.2 * min(1, own.mean() / 0.7))))
+            kept.append(connector.weighed(6.5 * (own.mean() - 1)))
             hulls = np.concatenate([hulls, hull[None]])
     return kept

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -20,6 +21,11 @@ class Detection:
     points: Array | None = None  # an edge's path, or the one point on its owner that a text aims at
     container: bool = False
     trigger: str | None = None
+
+    def weighed(self, evidence: float) -> Detection:
+        """With `evidence` added to the log-odds of its score."""
+        odds = self.score * math.exp(evidence)
+        return replace(self, score=odds / (odds + 1 - self.score))
 
     def moved(self, move: Callable[[Array], Array]) -> Detection:
         points = None if self.points is None else move(self.points)

@@ -30,9 +30,7 @@ def refine(
         boxes, fits, logits = _settle(stack_boxes(batch), roles, cropper, pixel, refiner)
         kinds, triggers = np.split(logits, [len(card.node_classes)], 1)
         for detection, box, fit, kind, trigger in zip(batch, boxes, fits, kinds, triggers):
-            detection = replace(
-                detection, box=box if fit > 0.2 else detection.box, score=detection.score * float(fit) ** 0.3
-            )
+            detection = replace(detection, box=box if fit > 0.2 else detection.box).weighed(2.5 * (fit - 1))
             if detection.role == "node":
                 name = card.triggers[trigger.argmax()] if card.triggers else None
                 detection = replace(detection, kinds=log_softmax(detection.kinds + kind), trigger=name)

@@ -90,6 +90,10 @@ def _hops(walkers: Array, heat: Array, index: Array, stride: int) -> tuple[Array
     return start[plausible], goal[plausible], cost[plausible]
 
 
+def tip_cost(heat: Array) -> Array:
+    return _NO_TIP * (1 - heat) ** 3
+
+
 def _stops(walkers: Array, maps: Array, stride: int) -> tuple[Array, Array]:
     """What it costs each walker to stop at the best tip of one kind, and that tip."""
     here, soon, later = (walkers[:, HERE + k] for k in (0, 1, 2))
@@ -102,7 +106,7 @@ def _stops(walkers: Array, maps: Array, stride: int) -> tuple[Array, Array]:
     )
     at = peaks[peak]
     cost = (
-        _NO_TIP * (1 - heat[peak]) ** 3
+        tip_cost(heat[peak])
         + 1.5 * np.maximum(lengths(at - here[walker]) - 8, 0)
         + 1.0 * np.maximum(lengths(at - later[walker]) - 5, 0)  # the line goes on past this tip
     )

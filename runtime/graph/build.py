@@ -17,10 +17,11 @@ from runtime.geometry import Array, bounding_box, box_areas, box_centres, iou, o
 from runtime.graph.links import Link, link_connectors
 from runtime.graph.outlines import outline_distances
 from runtime.graph.owners import find_owners
+from runtime.graph.priors import weigh_nodes
 from runtime.inputs import Page
 from runtime.notation import NodeKind, Notation, Role
 
-LEAST_SCORES: dict[Role, float] = {"node": 0.4, "text": 0.3, "edge": 0.5}
+LEAST_SCORES: dict[Role, float] = {"node": 0.4, "text": 0.3, "edge": 0.45}
 _LONE_NODE_SCORE = 0.8
 
 
@@ -29,10 +30,9 @@ def build_diagram(page: Page, findings: Findings, card: DiagramCard) -> Diagram:
     # In detector pixels, "near" means the same on every page.
     found = [d.moved(lambda points: points / pixel) for d in findings.detections]
     nodes, texts, connectors = (_select(found, role, notation, card) for role in LEAST_SCORES)
-    boxes = stack_boxes(nodes)
-    kinds = [notation.nodes[node.kinds.argmax()] for node in nodes]
+    nodes, links = _link(nodes, connectors, notation)
+    boxes, kinds = stack_boxes(nodes), _kinds_of(nodes, notation)
     texts = _one_text_a_node(texts, boxes, kinds)
-    links = link_connectors(connectors, boxes, kinds, notation)
     diagram = Diagram(page.source, page.number, page.width, page.height, notation.name, style=notation)
     if not _is_diagram(nodes, links):
         return diagram
@@ -61,6 +61,20 @@ def build_diagram(page: Page, findings: Findings, card: DiagramCard) -> Diagram:
         owner_id = None if owner is None else ids[owner]
         diagram.texts.append(Text(f"t{i}", box_of(text), round(float(text.score), 3), owner=owner_id))
     return diagram
+
+
+def _kinds_of(nodes: list[Detection], notation: Notation) -> list[NodeKind]:
+    return [notation.nodes[node.kinds.argmax()] for node in nodes]
+
+
+def _link(nodes: list[Detection], connectors: list[Detection], notation: Notation) -> tuple[list[Detection], list[Link]]:
+    """Nodes and edges decide each other: link, then judge the nodes by their links."""
+    links = link_connectors(connectors, stack_boxes(nodes), _kinds_of(nodes, notation), notation)
+    weighed = weigh_nodes(nodes, links, notation)
+    kept = [index for index, node in enumerate(weighed) if node.score >= LEAST_SCORES["node"]]
+    numbers: dict[int | None, int] = {index: number for number, index in enumerate(kept)}
+    links = [replace(link, source=numbers.get(link.source), target=numbers[link.target]) for link in links]
+    return [weighed[index] for index in kept], links
 
 
 def _select(found: list[Detection], role: Role, notation: Notation, card: DiagramCard) -> list[Detection]:

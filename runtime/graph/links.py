@@ -14,6 +14,7 @@ from runtime.geometry import (
     lengths,
     points_along,
     project_onto_path,
+    resample,
 )
 from runtime.graph.outlines import outline_distances
 from runtime.notation import NodeKind, Notation
@@ -23,6 +24,8 @@ _TOUCHING = 9.0
 _NOWHERE = 14.0  # the cost of starting in empty space, where the notation allows it
 _AGAINST_THE_RULES = 30.0
 _CANDIDATES = 4
+_DOUBT_PER_PIXEL = 0.085  # in log-odds, between an end and its node
+_LEAST_SCORE = 0.45
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,18 @@ def link_connectors(
     if not connectors or not kinds:
         return []
     connectors = _join_pieces(connectors, _end_costs(connectors, boxes, kinds))
-    costs = _inherit_ends(connectors, _end_costs(connectors, boxes, kinds))
+    own_costs = _end_costs(connectors, boxes, kinds)
+    costs = _inherit_ends(connectors, own_costs)
     names = np.array([kind.name for kind in kinds])
     barred = np.array([np.isin(names, edge.never_joins) for edge in notation.edges])
     wanted = np.array([np.isin(names, e.always_joins) | (not e.always_joins) for e in notation.edges])
-    links = (_best_link(*pair, barred, wanted, notation) for pair in zip(connectors, costs))
-    return _without_doubles([link for link in links if link])
+    links = []
+    for connector, cost, own_cost in zip(connectors, costs, own_costs):
+        if link := _best_link(connector, cost, barred, wanted, notation):
+            gaps = [0 if node is None else min(row[node], 30) for row, node in zip(own_cost, (link.source, link.target))]
+            doubt = _DOUBT_PER_PIXEL * sum(gaps) + (link.source == link.target and not notation.self_loops)
+            links.append(replace(link, connector=connector.weighed(-doubt)))
+    return _without_doubles([link for link in links if link.connector.score >= _LEAST_SCORE])
 
 
 def _path(connector: Detection) -> Array:
@@ -130,12 +139,17 @@ def _best_link(
 
 
 def _without_doubles(links: list[Link]) -> list[Link]:
-    """Two links between the same nodes are one if they share an end or most of their way."""
-    kept: dict[tuple[int | None, int], list[Link]] = {}
+    """Two links between the same nodes, either way round, are one if they share much of their way."""
+    kept: dict[frozenset[int | None], list[Link]] = {}
     for link in sorted(links, key=lambda link: -link.connector.score):
-        rivals = kept.setdefault((link.source, link.target), [])
-        path = _path(link.connector)
-        gaps = (project_onto_path(path, _path(rival.connector))[0] for rival in rivals)
-        if all(np.median(gap) > _TOUCHING for gap in gaps):
+        rivals = kept.setdefault(frozenset((link.source, link.target)), [])
+        if not any(_is_double(link, rival) for rival in rivals):
             rivals.append(link)
     return [link for rivals in kept.values() for link in rivals]
+
+
+def _is_double(link: Link, rival: Link) -> bool:
+    gaps = project_onto_path(resample(_path(link.connector), 4), _path(rival.connector))[0]
+    if link.source == rival.source:
+        return bool(gaps.min() < _TOUCHING / 2 or np.median(gaps) < _TOUCHING)
+    return bool(np.median(gaps) < _TOUCHING / 2.5)

@@ -42,5 +42,6 @@ def pdf_pages(origin: str | bytes, first: int, name: str | None) -> Iterator[Pag
 
 def _render(origin: str | bytes, index: int, scale: float) -> Array:
     with _document(origin) as document, closing(document[index]) as page:
-        with closing(page.render(min(1.0, 1.3 * scale) * _PIXELS_PER_POINT)) as bitmap:
+        bitmap = page.render(min(1.0, 1.3 * scale) * _PIXELS_PER_POINT)
+        with closing(bitmap):
             return bitmap.to_numpy()[:, :, :3].copy()

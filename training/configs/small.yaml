@@ -10,7 +10,7 @@ sources:
     hold_out: 40
     weight: 14
     photograph: 0.2
-    flip: [0.35, 0.2]
+    flip: [0.1, 0.06]
     name: FC_A
     credit: Awal, Feng, Mouchère and Viard-Gaudin 2011; COCO form by Schäfer, Keuper and Stuckenschmidt 2021
     terms: CC BY-NC-SA 3.0
@@ -18,7 +18,7 @@ sources:
     notation: flowchart
     weight: 12
     photograph: 0.2
-    flip: [0.35, 0.2]
+    flip: [0.1, 0.06]
     name: FC_B
     credit: Bresler, Průša and Hlaváč; COCO form by Schäfer, Keuper and Stuckenschmidt 2021
     terms: none stated

@@ -112,7 +112,9 @@ def _label_and_size(sketch: Sketch, kind: str, height: float) -> tuple[Strokes |
     if kind != "connection":
         size[0] = max(size[0], size[1] * (rng.uniform(1, 1.7) if kind != "database" else 0.7))
         size[0] += rng.uniform(0, 70) * (rng.random() < 0.2)
-    is_blank = rng.random() < (0.75 if kind == "connection" else 0.03)
+    is_blank = rng.random() < (0.75 if kind == "connection" else 0.02)
+    if kind == "connection" and is_blank:
+        size *= rng.uniform(1, 2.6)
     return None if is_blank else label, size
 
 

@@ -20,7 +20,10 @@ def _lines(size: Array, hand: Hand, *paths: Array | list[list[float]]) -> Stroke
 
 
 def rectangle(size: Array, hand: Hand) -> Strokes:
-    return hand.polygon(_SQUARE * size)
+    # Each side leans a little, but not both as far one way as a parallelogram's.
+    leans = hand.rng.normal(0, 0.07 * hand.shake, 2)
+    leans -= leans.mean() - np.clip(leans.mean(), -0.17, 0.14)
+    return hand.polygon(_SQUARE * size + np.outer(leans[[0, 1, 1, 0]] * [1, 1, -1, -1], [size[1] / 2, 0]))
 
 
 def rounded_rectangle(size: Array, hand: Hand, roundness: float | None = None) -> Strokes:
@@ -42,8 +45,9 @@ def terminator(size: Array, hand: Hand) -> Strokes:
 
 
 def double_circle(size: Array, hand: Hand) -> Strokes:
-    share = hand.rng.uniform(0.66, 0.86)
-    return circle(size, hand) + circle(size * share, hand).placed(1, size * (1 - share) / 2)
+    share = hand.rng.uniform(0.62, 0.9)
+    off_centre = np.clip(hand.rng.normal(0, 0.3 * hand.shake, 2), -1, 1)
+    return circle(size, hand) + circle(size * share, hand).placed(1, size * (1 - share) * (1 + off_centre) / 2)
 
 
 def diamond(size: Array, hand: Hand) -> Strokes:
@@ -74,7 +78,7 @@ def cylinder(size: Array, hand: Hand) -> Strokes:
 
 def subroutine(size: Array, hand: Hand) -> Strokes:
     inset = hand.rng.uniform(7, 13) / size[0]
-    return rectangle(size, hand) + _lines(size, hand, *([[x, 0], [x, 1]] for x in (inset, 1 - inset)))
+    return hand.polygon(_SQUARE * size) + _lines(size, hand, *([[x, 0], [x, 1]] for x in (inset, 1 - inset)))
 
 
 def subprocess(size: Array, hand: Hand) -> Strokes:
@@ -142,5 +146,4 @@ SHAPES: dict[str, Shape] = {
     "data_object": data_object,
     "data_store": cylinder,
     "annotation": annotation,
-    "pool": rectangle,
 }
