@@ -8,13 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 from rapidocr import RapidOCR
-from rapidocr.ch_ppocr_rec import TextRecInput
 
 
 def rapidocr_reader() -> Callable[[list[Any]], list[str]]:
     """A reader takes a page's lines, as upright BGR pictures, and returns a string for each."""
-    recognise = RapidOCR(params={"Global.log_level": "error"}).text_rec
-    return lambda lines: list(recognise(TextRecInput(img=lines)).txts) if lines else []
+    recognise = RapidOCR(params={"Global.log_level": "error"}).recognize_txt
+    return lambda lines: list(recognise(lines).txts) if lines else []
 
 
 if __name__ == "__main__":
