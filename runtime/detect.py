@@ -43,7 +43,7 @@ def detect(viewer: Viewer, networks: dict[str, Network], notation: Notation | No
             break
         view = closer
     if not by_embedding:
-        found += decode_connectors(maps, card)
+        found += decode_connectors(maps, card, found)
     found = [detection.moved(view.tensor_to_ink) for detection in found]
     if card.has_refiner:
         found = refine(found, view.ink, view.pixel, networks["refiner"], card)

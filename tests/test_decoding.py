@@ -56,7 +56,8 @@ def test_perfect_maps_decode_to_the_truth(seed):
     ]
     view = np.zeros((768, 768), np.uint8)
     maps = perfect_maps(Sample(view, view, 1, "flowchart", symbols, True))
-    diagram = diagram_of(decode_boxes(maps, CARD) + decode_connectors(maps, CARD), "flowchart")
+    found = decode_boxes(maps, CARD)
+    diagram = diagram_of(found + decode_connectors(maps, CARD, found), "flowchart")
     assert compare_symbols(diagram, symbols).mistakes == []
     assert sorted(text.owner[0] for text in diagram.texts) == ["e"] * 2 + ["n"] * 7
 

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from benchmarks.scenes import framed
 from benchmarks.serving import running_server
 from runtime import Diagram
 from tests.helpers import SAMPLE_GRAPH, browser_page, graph_of
@@ -71,8 +72,10 @@ def test_a_full_queue_answers_503_and_recovers(server, photo_file):
 
 @pytest.fixture
 def page(server, photo, tmp_path, request):
-    cv2.imwrite(str(tmp_path / "camera.jpg"), photo[:752, :800])
-    camera = (tmp_path / "camera.jpg").rename(tmp_path / "camera.mjpeg")
+    frame = cv2.cvtColor(framed(photo, (1280, 720)), cv2.COLOR_BGR2YUV_I420).tobytes()
+    (camera := tmp_path / "camera.y4m").write_bytes(
+        b"YUV4MPEG2 W1280 H720 F5:1 Ip A1:1 C420\nFRAME\n" + frame
+    )
     fake_camera = [
         "--use-fake-ui-for-media-stream",
         "--use-fake-device-for-media-stream",

@@ -150,7 +150,7 @@ def test_excalidraw_binds_labels_and_arrows_both_ways():
     assert sorted(e["text"] for e in elements.values() if e["type"] == "text") == sorted(AWKWARD_LABELS * 2)
     for element in elements.values():
         holders = [element[end]["elementId"] for end in ("startBinding", "endBinding") if end in element]
-        for holder in holders + [element["containerId"]] * ("containerId" in element):
+        for holder in holders + [element.get("containerId")] * ("containerId" in element):
             assert {"id": element["id"], "type": element["type"]} in elements[holder]["boundElements"]
 
 

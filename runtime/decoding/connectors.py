@@ -6,10 +6,19 @@ import cv2
 import numpy as np
 
 from runtime.card import PATH_POINTS, DiagramCard
-from runtime.decoding.detection import Detection
+from runtime.decoding.detection import Detection, stack_boxes
 from runtime.decoding.maps import cell_centres, cells_at, log_softmax, read_points, side_weights, sigmoid
 from runtime.decoding.tracing import HERE, find_ways, tip_cost
-from runtime.geometry import Array, arc_lengths, bounding_box, lengths, project_onto_path, resample
+from runtime.geometry import (
+    Array,
+    arc_lengths,
+    bounding_box,
+    box_centres,
+    box_sizes,
+    lengths,
+    project_onto_path,
+    resample,
+)
 
 _LEAST_HEAT = 0.2
 _LEAST_TIP = 0.15
@@ -18,7 +27,8 @@ _MOST_CELLS = 12000
 _KINDS = 5 + 2 * PATH_POINTS  # the first channel of the kinds
 
 
-def decode_connectors(maps: dict[str, Array], card: DiagramCard) -> list[Detection]:
+def decode_connectors(maps: dict[str, Array], card: DiagramCard, found: list[Detection]) -> list[Detection]:
+    """`found` are the nodes and texts in the same maps."""
     stride, heat = card.stride, sigmoid(maps["paths"][0])
     rows, columns, points = _cells_on_lines(maps["paths"], heat, stride)
     count = len(rows)
@@ -29,7 +39,7 @@ def decode_connectors(maps: dict[str, Array], card: DiagramCard) -> list[Detecti
     boxes, points, weights = points[:, :2].reshape(-1, 4), points[:, 2:], heat[rows, columns]
     kinds, here = maps["paths"][_KINDS:, rows, columns].T, points[:, HERE]
     heat = cv2.dilate(heat, np.ones((2, 2), np.uint8))  # a line between two cells is on both
-    ways = find_ways(points, heat, index, maps["ends"], stride)
+    ways = find_ways(points, heat, index, maps["ends"], _in_the_open(here, found), stride)
 
     # Each cell faces the way that makes its whole line cheapest.
     totals = (np.roll(ways.costs[0], count) + ways.costs[1]).reshape(2, count)
@@ -66,6 +76,13 @@ def _cells_on_lines(maps: Array, heat: Array, stride: int) -> tuple[Array, Array
         np.abs(points[:, 2 + HERE] - cell_centres(rows, columns, stride)).max(1, initial=0) < 0.6 * stride
     )
     return rows[through], columns[through], points[through]
+
+
+def _in_the_open(points: Array, found: list[Detection]) -> Array:
+    nodes = [d for d in found if d.role == "node" and d.score > 0.3]
+    boxes = stack_boxes(nodes).astype(np.float32)
+    beyond = (np.abs(points[:, None] - box_centres(boxes)) - box_sizes(boxes) / 2).max(2)
+    return np.where([node.container for node in nodes], np.abs(beyond), beyond).min(1, initial=np.inf) > 20
 
 
 def _walk(hops: Array, walker: int) -> list[int]:

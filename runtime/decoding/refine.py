@@ -14,8 +14,8 @@ from runtime.decoding.maps import log_softmax, sigmoid
 from runtime.geometry import Array, iou
 from runtime.notation import ROLES
 
-_MOST_LOOKS = 3
-_SETTLED = 0.8  # IoU between a box and its correction
+_SAY_IN_KIND = 0.6  # against the detector's 1: a crop has lost the shape's proportions
+_SETTLED = 0.88  # IoU between a box and its correction
 
 
 def refine(
@@ -33,7 +33,9 @@ def refine(
             detection = replace(detection, box=box if fit > 0.2 else detection.box).weighed(2.5 * (fit - 1))
             if detection.role == "node":
                 name = card.triggers[trigger.argmax()] if card.triggers else None
-                detection = replace(detection, kinds=log_softmax(detection.kinds + kind), trigger=name)
+                detection = replace(
+                    detection, kinds=log_softmax(detection.kinds + _SAY_IN_KIND * kind), trigger=name
+                )
             refined.append(detection)
     return refined
 
@@ -41,20 +43,24 @@ def refine(
 def _settle(
     boxes: Array, roles: Array, cropper: Cropper, pixel: float, refiner: Network
 ) -> tuple[Array, ...]:
-    """Boxes, fits and kind logits. A box that moved far is looked at again from where it now is."""
-    moving, fits = np.arange(len(boxes)), np.zeros(len(boxes))
-    for look in range(_MOST_LOOKS):
-        grids = crop_grids(boxes[moving], pixel)
-        outputs, own = refiner(cropper(grids)), (np.arange(len(moving)), roles[moving])
-        before, boxes[moving] = boxes[moving], from_crop(_positions(outputs["sides"][own]), grids)
-        fits[moving] = sigmoid(outputs["fit"][own])
-        if look == 0:
-            logits = outputs["kinds"].copy()
-        logits[moving] = outputs["kinds"]
-        moving = moving[iou(before, boxes[moving]) < _SETTLED]
-        if not len(moving):
-            break
-    return boxes, fits, logits
+    """Boxes, fits and kind logits. A box that moved is looked at again from where it now is."""
+
+    def look(boxes: Array, roles: Array) -> tuple[Array, Array, Array]:
+        grids = crop_grids(boxes, pixel)
+        outputs, own = refiner(cropper(grids)), (np.arange(len(boxes)), roles)
+        return (
+            from_crop(_positions(outputs["sides"][own]), grids),
+            sigmoid(outputs["fit"][own]),
+            outputs["kinds"].copy(),
+        )
+
+    first, fits, logits = look(boxes, roles)
+    second, moved = first.copy(), iou(boxes, first) < _SETTLED
+    if moved.any():
+        second[moved], fits[moved], logits[moved] = look(first[moved], roles[moved])
+    # A text's mistakes differ from look to look, so their blend is best. A connector's only shrink.
+    is_text = roles[:, None] == ROLES.index("text")
+    return np.where(is_text, 0.15 * boxes + 0.45 * first + 0.4 * second, second), fits, logits
 
 
 def _positions(logits: Array) -> Array:

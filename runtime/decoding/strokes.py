@@ -66,7 +66,7 @@ def _fit(own: Detection, everything: list[Detection], strokes: Array, pixel: flo
     for index in np.flatnonzero((is_whole & sticks_out & (gaps < 12))[1:]) + 1:
         piece = pieces[index].astype(float)
         if head is None:
-            belongs = inside[index] > 0.55 or _is_writing(piece, gaps[index], own, others, pixel)
+            belongs = inside[index] > 0.88 or _is_writing(piece, gaps[index], own, others, pixel)
         else:
             near_head = gaps[index] < 3 and _distance(head, piece) < 25 * pixel
             belongs = near_head and not _claimants(piece, others, pixel)

@@ -19,6 +19,7 @@ _AHEAD = np.array(PATH_STEPS[HERE:], np.float32)
 _NEAR = np.array([(x, y) for x in range(-2, 3) for y in range(-2, 3) if x or y])
 _AROUND = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
 _NO_TIP = 60.0  # the cost of stopping where there is no tail or head
+_IN_THE_OPEN = 50.0
 _TURNING_ROUND = 5.0
 _WRONG_WAY = 1.0  # for each hop against a cell's own direction
 _MOST_HOPS = 200
@@ -34,8 +35,11 @@ class Ways:
     tips: Array  # (2, 2n, 3): x, y and heat of the tip that a walker would stop at
 
 
-def find_ways(points: Array, heat: Array, index: Array, ends: Array, stride: int) -> Ways:
-    """`points` is (n, PATH_POINTS, 2) and `heat` its map's; `index` maps a cell to its number, or -1."""
+def find_ways(points: Array, heat: Array, index: Array, ends: Array, in_the_open: Array, stride: int) -> Ways:
+    """`points` is (n, PATH_POINTS, 2) and `heat` its map's; `index` maps a cell to its number, or -1.
+
+    `in_the_open` says which cells are far from every node.
+    """
     count = len(points)
     walkers = np.concatenate([points, points[:, ::-1]])
     start, goal, cost = _hops(walkers, heat, index, stride)
@@ -43,6 +47,8 @@ def find_ways(points: Array, heat: Array, index: Array, ends: Array, stride: int
     movers, results = start[firsts], []
     for end, maps in enumerate((ends[:3], ends[3:])):
         stopping, tips = _stops(walkers, maps, stride)
+        # A weak tip far from any node is mostly a joint in a connector that was drawn in pieces.
+        stopping += _IN_THE_OPEN * np.tile(in_the_open, 2) * np.minimum(2 * (0.85 - tips[:, 2]), 1).clip(0)
         own_cost = cost + _WRONG_WAY * ((goal >= count) == bool(end))
         best, hops = stopping.copy(), np.arange(2 * count)
         for _ in range(_MOST_HOPS if len(start) else 0):

@@ -22,6 +22,7 @@ from runtime.inputs import Page
 from runtime.notation import NodeKind, Notation, Role
 
 LEAST_SCORES: dict[Role, float] = {"node": 0.4, "text": 0.3, "edge": 0.45}
+_FREE_TEXT_SCORE = 0.42  # outside a node, a doubtful text is often an arrowhead
 _LONE_NODE_SCORE = 0.8
 
 
@@ -67,7 +68,9 @@ def _kinds_of(nodes: list[Detection], notation: Notation) -> list[NodeKind]:
     return [notation.nodes[node.kinds.argmax()] for node in nodes]
 
 
-def _link(nodes: list[Detection], connectors: list[Detection], notation: Notation) -> tuple[list[Detection], list[Link]]:
+def _link(
+    nodes: list[Detection], connectors: list[Detection], notation: Notation
+) -> tuple[list[Detection], list[Link]]:
     """Nodes and edges decide each other: link, then judge the nodes by their links."""
     links = link_connectors(connectors, stack_boxes(nodes), _kinds_of(nodes, notation), notation)
     weighed = weigh_nodes(nodes, links, notation)
@@ -102,7 +105,7 @@ def _one_text_a_node(texts: list[Detection], boxes: Array, kinds: list[NodeKind]
         key = int(row.argmax()) if row.any() else -1 - index
         first = labels.get(key, text)
         labels[key] = replace(first, box=bounding_box(np.reshape([first.box, text.box], (4, 2))))
-    return list(labels.values())
+    return [label for key, label in labels.items() if key >= 0 or label.score >= _FREE_TEXT_SCORE]
 
 
 def _conflicts(detections: list[Detection]) -> Array:

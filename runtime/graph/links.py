@@ -51,7 +51,10 @@ def link_connectors(
     links = []
     for connector, cost, own_cost in zip(connectors, costs, own_costs):
         if link := _best_link(connector, cost, barred, wanted, notation):
-            gaps = [0 if node is None else min(row[node], 30) for row, node in zip(own_cost, (link.source, link.target))]
+            gaps = [
+                0 if node is None else min(row[node], 30)
+                for row, node in zip(np.minimum(own_cost, cost + 12), (link.source, link.target))
+            ]
             doubt = _DOUBT_PER_PIXEL * sum(gaps) + (link.source == link.target and not notation.self_loops)
             links.append(replace(link, connector=connector.weighed(-doubt)))
     return _without_doubles([link for link in links if link.connector.score >= _LEAST_SCORE])

@@ -10,7 +10,10 @@ from runtime.ink import extract_ink, shrink
 
 _WORKING_SIZE = 80  # of a square with as many pixels as the text is studied at
 _SLOPES = np.linspace(-0.16, 0.16, 9)
-_VALLEY = 0.45  # of the lower peak beside it
+_VALLEY = 0.75  # of the lower peak beside it
+_LEAST_PEAK = 0.38  # of the highest
+_SMOOTHING = 0.03  # of the height
+_FAINT = 0.15  # of the strongest ink: the paper's own lines
 _MOST_LINES = 12
 
 
@@ -25,9 +28,9 @@ def cut_lines(picture: Array, box: Array, turns: int = 0) -> list[Array]:
     scale = _WORKING_SIZE / np.sqrt(height * width)
     ink = extract_ink(shrink(block, (max(3, round(width * scale)), max(3, round(height * scale)))))
     # Letters change from column to column; ruled lines and the sides of shapes do not.
-    busy = np.abs(np.diff(np.maximum(ink.astype(np.float32) - 0.3 * int(ink.max()), 0), axis=1))
+    busy = np.abs(np.diff(np.maximum(ink.astype(np.float32) - _FAINT * int(ink.max()), 0), axis=1))
     slope = max(_SLOPES if width > 1.2 * height else [0.0], key=lambda s: _sharpness(_level(busy, s), s))
-    bands = _bands(_level(busy, slope).sum(1), width / height)
+    bands = _bands(_level(busy, slope).sum(1), _level(ink, slope))
     if len(bands) == 1:
         return [block]
     level = _level(block, slope, cv2.BORDER_REPLICATE)
@@ -43,11 +46,13 @@ def _sharpness(busy: Array, slope: float) -> float:
     return float(np.square(busy.sum(1)).sum()) * (1 - 0.3 * abs(slope))
 
 
-def _bands(profile: Array, aspect: float) -> list[tuple[float, float]]:
+def _bands(profile: Array, ink: Array) -> list[tuple[float, float]]:
     """The top and bottom of each line, as shares of the height. Lines overlap a little."""
     rows = len(profile)
-    smooth = cv2.GaussianBlur(profile, (1, 0), 0, sigmaY=0.03 * rows, borderType=cv2.BORDER_CONSTANT).ravel()
-    cuts = [0, *_cuts(smooth, 0, rows, 0.17 * smooth.max()), rows] if aspect > 0.45 else [0, rows]
+    bell = cv2.getGaussianKernel(rows // 8 * 2 + 1, _SMOOTHING * rows).ravel()
+    smooth = np.convolve(profile, bell, "same")
+    valleys = _cuts(smooth, 0, rows, _LEAST_PEAK * smooth.max()) if ink.shape[1] > 0.45 * rows else []
+    cuts = [0, *_between_letters(valleys, ink), rows]
     if not 2 < len(cuts) <= _MOST_LINES + 1:
         return [(0, 1)]
     bands = []
@@ -56,6 +61,18 @@ def _bands(profile: Array, aspect: float) -> list[tuple[float, float]]:
         reach = 0.12 * (written[-1] + 1 - written[0])
         bands.append((max(written[0] - reach, 0) / rows, min(written[-1] + 1 + reach, rows) / rows))
     return bands
+
+
+def _between_letters(cuts: list[int], ink: Array) -> list[int]:
+    """A valley that most letters reach across lies within a line, as the one between the bars of `=`."""
+    if not cuts:
+        return cuts
+    strokes = cv2.threshold(ink, 0.6 * int(ink.max()), 1, cv2.THRESH_BINARY)[1]
+    _, tops, _, heights, areas = cv2.connectedComponentsWithStats(strokes)[2][1:].T
+    across = np.abs((np.array(cuts)[:, None] - tops) / heights - 0.5) < 0.32
+    # What spans a tall block is a grid or an outline.
+    is_letter = heights < (0.75 if len(cuts) > 1 and ink.shape[1] < 2 * len(ink) else 2) * len(ink)
+    return [cut for cut, row in zip(cuts, across) if areas[row & is_letter].sum() <= 0.5 * areas.sum()]
 
 
 def _cuts(smooth: Array, top: int, bottom: int, least_peak: float) -> list[int]:

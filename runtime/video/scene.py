@@ -102,14 +102,14 @@ def _obstacles(before: Array, now: Array, was_drawn: Array, gone: Array) -> Arra
     small = max(width // _COARSE, 1), max(height // _COARSE, 1)
     old, new = (
         np.atleast_3d(
-            np.log(cv2.medianBlur(cv2.resize(p, small, interpolation=cv2.INTER_AREA), 5) + np.float32(30))
+            np.log(cv2.medianBlur(cv2.resize(p, small, interpolation=cv2.INTER_AREA), 9) + np.float32(30))
         )
         for p in (before, now)
     )
     change = new - old
     exposure = np.median(change[::3, ::3], (0, 1)).clip(-0.15, 0.15)
     patches = cv2.morphologyEx(
-        (np.abs(change - exposure).max(2) > 0.13).view(np.uint8), cv2.MORPH_OPEN, _square(3)
+        (np.abs(change - exposure).max(2) > 0.13).view(np.uint8), cv2.MORPH_OPEN, _square(5)
     )
     if not patches.any():
         return np.zeros((height, width), bool)

@@ -70,7 +70,7 @@ class Tracker:
 
     def _follow(self, page: Page, scene: Scene, key: _Key) -> None:
         change = compare(key.scene, scene, self._motion)
-        if change.is_cut:
+        if change.is_cut or (change.redrawn and not key.diagram.nodes):
             self._start(page, scene)
             return
         motion = _at_size(change.motion, scene, page.width, page.height)

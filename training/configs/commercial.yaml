@@ -10,7 +10,7 @@ sources:
     name: hdBPMN
     credit: Schäfer, van der Aa, Leopold and Stuckenschmidt
     terms: CC BY 4.0
-  - {format: synthetic, notation: flowchart, weight: 48, photograph: 0.65, flip: [0.05, 0]}
+  - {format: synthetic, notation: flowchart, weight: 48, photograph: 0.65, flip: [0, 0]}
   - {format: synthetic, notation: automaton, weight: 13, photograph: 0.6, flip: [0.05, 0]}
   - {format: synthetic, notation: bpmn, weight: 7, photograph: 0.8, flip: [0.1, 0.1]}
   - {format: no_diagram, weight: 4, photograph: 0.5, flip: [0, 0]}

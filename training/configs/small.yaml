@@ -10,7 +10,7 @@ sources:
     hold_out: 40
     weight: 14
     photograph: 0.2
-    flip: [0.1, 0.06]
+    flip: [0, 0]  # a mirrored parallelogram is how some people draw a rectangle
     name: FC_A
     credit: Awal, Feng, Mouchère and Viard-Gaudin 2011; COCO form by Schäfer, Keuper and Stuckenschmidt 2021
     terms: CC BY-NC-SA 3.0
@@ -18,7 +18,7 @@ sources:
     notation: flowchart
     weight: 12
     photograph: 0.2
-    flip: [0.1, 0.06]
+    flip: [0, 0]
     name: FC_B
     credit: Bresler, Průša and Hlaváč; COCO form by Schäfer, Keuper and Stuckenschmidt 2021
     terms: none stated
@@ -30,7 +30,7 @@ sources:
     name: hdBPMN
     credit: Schäfer, van der Aa, Leopold and Stuckenschmidt
     terms: CC BY 4.0
-  - {format: synthetic, notation: flowchart, weight: 26, photograph: 0.75, flip: [0.05, 0]}
+  - {format: synthetic, notation: flowchart, weight: 26, photograph: 0.75, flip: [0, 0]}
   - {format: synthetic, notation: automaton, weight: 10, photograph: 0.6, flip: [0.05, 0]}
   - {format: synthetic, notation: bpmn, weight: 6, photograph: 0.8, flip: [0.1, 0.1]}
   - {format: no_diagram, weight: 4, photograph: 0.5, flip: [0, 0]}

@@ -60,7 +60,7 @@ def _random_layout(sketch: Sketch) -> AutomatonLayout:
     for state in range(len(centres)):
         nearest = (distances[state] * np.exp(rng.normal(0, 0.35, len(centres)))).argsort()[:-1]
         pairs |= {(state, int(other)) for other in nearest[: rng.integers(1, 3)]}
-        if rng.random() < 0.35:
+        if rng.random() < 0.5:
             pairs.add((state, state))
     one_way = rng.random()
     return centres, sorted(p for p in pairs if p[0] <= p[1] or p[::-1] not in pairs or rng.random() > one_way)
@@ -103,13 +103,13 @@ def _self_loop(sketch: Sketch, state: int) -> Array | None:
     for attempt in range(8):
         out = unit(rng.normal([0, -1], 0.8 + 0.4 * attempt))
         side = normal(out) * rng.choice([-1, 1])
-        opening = rng.uniform(0.1, 0.65)
+        opening = float(np.exp(rng.uniform(np.log(0.06), np.log(1.5))))
         start, end = _rim(sketch, state, out + opening * side), _rim(sketch, state, out - opening * side)
-        reach, width = rng.uniform(20, 85), rng.uniform(2, 26)
+        reach, width = rng.uniform(20, 85), rng.uniform(2, 26) * (1.3 - 0.6 * opening)
         turns = [start + out * reach * 0.5 + side * width, start + out * reach + side * width * 0.5]
         turns += [end + out * reach - side * width * 0.5, end + out * reach * 0.5 - side * width]
         route = rounded(np.array([start, *turns, end]), 3)
-        if is_clear(sketch, route, 0):
+        if is_clear(sketch, route, 0, but=state):  # a round state leaves its box's corners free
             return route
     return None
 

@@ -26,10 +26,10 @@ def port(sketch: Sketch, node: int, side: Array, spread: float = 0.08) -> Array:
     return aim + side * (reach + sketch.hand.shortfall())
 
 
-def is_clear(sketch: Sketch, route: Array, crossings: int) -> bool:
-    """Whether the route misses every node and text, and meets other connectors only to cross them."""
+def is_clear(sketch: Sketch, route: Array, crossings: int, but: int | None = None) -> bool:
+    """Whether the route misses every obstacle `but` one, and meets other connectors only to cross them."""
     points = resample(route, 8)[2:-2]
-    boxes = sketch.obstacles
+    boxes = sketch.obstacles if but is None else np.delete(sketch.obstacles, but, 0)
     if ((points[:, None] > boxes[:, :2] - 4) & (points[:, None] < boxes[:, 2:] + 4)).all(2).any():
         return False
     near = (np.abs(points[:, None] - sketch.traffic) < 8).all(2).any(1)

@@ -23,6 +23,7 @@ def rectangle(size: Array, hand: Hand) -> Strokes:
     # Each side leans a little, but not both as far one way as a parallelogram's.
     leans = hand.rng.normal(0, 0.07 * hand.shake, 2)
     leans -= leans.mean() - np.clip(leans.mean(), -0.17, 0.14)
+    leans -= hand.rng.uniform(0.08, 0.34) * (hand.shake > 0.5 and hand.rng.random() < 0.22)  # a backhand
     return hand.polygon(_SQUARE * size + np.outer(leans[[0, 1, 1, 0]] * [1, 1, -1, -1], [size[1] / 2, 0]))
 
 
@@ -40,6 +41,11 @@ def circle(size: Array, hand: Hand) -> Strokes:
 
 
 def terminator(size: Array, hand: Hand) -> Strokes:
+    if size[0] > 1.5 * size[1] and hand.rng.random() < 0.12:  # two rules between two brackets
+        bulge = hand.rng.uniform(0.16, 0.4) * size[1] / size[0]
+        bracket = (ellipse(0.3, 0.4) - [0, 0.5]) * [bulge / 0.35, 1.05] + [0, 0.5]
+        rules = ([[bulge, y], [1 - bulge, y]] for y in (0.0, 1.0))
+        return _lines(size, hand, bracket, bracket * [-1, 1] + [1, 0], *rules)
     is_stadium = size[0] > 1.4 * size[1] and hand.rng.random() < 0.4
     return rounded_rectangle(size, hand, hand.rng.uniform(0.42, 0.5)) if is_stadium else circle(size, hand)
 
@@ -47,7 +53,9 @@ def terminator(size: Array, hand: Hand) -> Strokes:
 def double_circle(size: Array, hand: Hand) -> Strokes:
     share = hand.rng.uniform(0.62, 0.9)
     off_centre = np.clip(hand.rng.normal(0, 0.3 * hand.shake, 2), -1, 1)
-    return circle(size, hand) + circle(size * share, hand).placed(1, size * (1 - share) * (1 + off_centre) / 2)
+    return circle(size, hand) + circle(size * share, hand).placed(
+        1, size * (1 - share) * (1 + off_centre) / 2
+    )
 
 
 def diamond(size: Array, hand: Hand) -> Strokes:
@@ -55,7 +63,7 @@ def diamond(size: Array, hand: Hand) -> Strokes:
 
 
 def parallelogram(size: Array, hand: Hand) -> Strokes:
-    lean = min(hand.rng.uniform(0.3, 0.85) * size[1] / size[0], 0.33)
+    lean = min(hand.rng.uniform(0.27, 0.85) * size[1] / size[0], 0.33)
     return hand.polygon(np.array([[lean, 0], [1, 0], [1 - lean, 1], [0, 1]]) * size)
 
 
