@@ -27,7 +27,7 @@ for file in pathlib.Path(sys.argv[1]).iterdir():
 
 def watch(name: str, pages: int, *arguments: object) -> None:
     """Start-up counts. Memory is the peak of the sum over all the processes."""
-    start, peak, busy = time.perf_counter(), 0, {}
+    start, peak, busy = time.perf_counter(), 0, dict[int, float]()
     with subprocess.Popen([sys.executable, *map(str, arguments)], stderr=subprocess.DEVNULL) as run:
         parent = psutil.Process(run.pid)
         while run.poll() is None:

@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.peers import peer_python, run_contender
 from runtime import Recognizer
-from runtime.geometry import Array, best_matches, iou
+from runtime.geometry import Array, best_matches, holds, iou
 from runtime.inputs import open_page
 from training.data.drawing import LabelledPage, boxes_of
 from training.data.hdbpmn import read_hdbpmn
@@ -84,8 +84,7 @@ def labels(name: str, pages: list[LabelledPage]) -> None:
     for page in pages:
         nodes, truth = recognizer(page.file).nodes, [s for s in page.symbols if s.role == "node"]
         boxes, true = np.array([node.box for node in nodes]).reshape(-1, 4), boxes_of(truth)[:, None]
-        holds = ((boxes[:, :2] <= true[..., :2]) & (true[..., 2:] <= boxes[:, 2:])).all(2)
-        matches = best_matches(iou(true, boxes) if len(truth[0].outline) > 1 else holds * 1.0, 0.5)
+        matches = best_matches(iou(true, boxes) if len(truth[0].outline) > 1 else holds(boxes, true), 0.5)
         found += [
             (s.text or "", nodes[matches[i]].text or "" if i in matches else "") for i, s in enumerate(truth)
         ]

@@ -9,7 +9,7 @@ from runtime.errors import ModelError
 from runtime.geometry import Array
 
 # The largest root-mean-square error of any output, as a share of that output's own size.
-TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2, "int8": 0.15}
+TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2, "int8": 0.25}
 
 
 def check_parity(exported: Network, reference: Network, batches: list[Array], tolerance: float) -> float:

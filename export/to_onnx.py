@@ -25,9 +25,10 @@ from runtime.command import run_command
 from runtime.errors import InputError
 from runtime.files import replacing
 from runtime.geometry import Array
-from training.checkpoint import SHIPPED_CHECKPOINT, load_model
+from training.checkpoint import SHIPPED_CHECKPOINT, SHIPPED_READER_CHECKPOINT, load_model
 from training.inference import Deployed, replace_pooling
 
+_SHIPPED = {"shipped": SHIPPED_CHECKPOINT, "shipped-reader": SHIPPED_READER_CHECKPOINT}
 _CALIBRATION_PAGES = 32
 _IR_VERSION = 8  # what the oldest supported ONNX Runtime and TensorRT read
 
@@ -129,9 +130,9 @@ def _strip(model: onnx.ModelProto, axes: dict[int, str]) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser, precision: str) -> None:
     def checkpoint(name: str) -> Path:
-        return SHIPPED_CHECKPOINT if name == "shipped" else Path(name)
+        return _SHIPPED.get(name, Path(name))
 
-    parser.add_argument("checkpoint", type=checkpoint, help="a .pth file, or 'shipped'")
+    parser.add_argument("checkpoint", type=checkpoint, help="a .pth file, 'shipped' or 'shipped-reader'")
     parser.add_argument("-o", "--out", type=Path, help="by default, beside the checkpoint")
     parser.add_argument("--precision", choices=list(TOLERANCES), default=precision)
     parser.add_argument("--plugins", action="store_true", help="TensorRT plugin nodes for the pooling")
@@ -139,7 +140,7 @@ def add_arguments(parser: argparse.ArgumentParser, precision: str) -> None:
 
 
 def default_out(checkpoint: Path, suffix: str) -> Path:
-    return (Path(checkpoint.name) if checkpoint == SHIPPED_CHECKPOINT else checkpoint).with_suffix(suffix)
+    return (Path(checkpoint.name) if checkpoint in _SHIPPED.values() else checkpoint).with_suffix(suffix)
 
 
 def main(argv: list[str] | None = None) -> None:

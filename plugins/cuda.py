@@ -63,7 +63,7 @@ class Workspace:
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
         pointer = int(call(driver.cuMemAllocHost, size))
         self._releases.append((driver.cuMemFreeHost, pointer))
-        return np.frombuffer((ctypes.c_byte * size).from_address(pointer), dtype).reshape(shape)
+        return np.ctypeslib.as_array((ctypes.c_byte * size).from_address(pointer)).view(dtype).reshape(shape)
 
     def upload(self, pointer: int, array: NDArray[Any]) -> None:
         call(driver.cuMemcpyHtoDAsync, pointer, array.ctypes.data, array.nbytes, self.stream)

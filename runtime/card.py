@@ -118,7 +118,7 @@ def read_card(text: str | bytes, origin: object) -> Card:
         fields = json.loads(text)
         version = fields.pop("format_version")
         if version <= FORMAT_VERSION:
-            kind = {card.task: card for card in Card.__subclasses__()}[fields.pop("task", "diagram")]
+            kind = {card.task: card for card in Card.__subclasses__()}[fields.pop("task")]
             fields["training_data"] = tuple(Credit(**credit) for credit in fields["training_data"])
             if "notations" in fields:
                 fields["notations"] = tuple(map(Notation.from_dict, fields["notations"]))

@@ -39,6 +39,11 @@ def overlap_areas(a: Array, b: Array) -> Array:
     return sizes[..., 0] * sizes[..., 1]
 
 
+def holds(outer: Array, inner: Array) -> Array:
+    """1 where a box lies within another, else 0. Broadcasts."""
+    return ((outer[..., :2] <= inner[..., :2]) & (inner[..., 2:] <= outer[..., 2:])).all(-1).astype(float)
+
+
 def iou(a: Array, b: Array) -> Array:
     """Intersection over union. Broadcasts: pass a[:, None] for every pair."""
     shared = overlap_areas(a, b)

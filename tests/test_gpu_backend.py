@@ -84,7 +84,7 @@ def deserialize(contents):
 @pytest.fixture
 def builds(monkeypatch, tmp_path):
     """Installs the stand-ins, and returns the list of files that engines were built from."""
-    built, trt = [], MagicMock(__version__="10.3")
+    built, trt = [], MagicMock(__version__="10.3", ILogger=object)
     trt.Runtime.return_value.deserialize_cuda_engine = deserialize
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setitem(sys.modules, "tensorrt", trt)

@@ -66,11 +66,9 @@ def config_file(data, **settings):
 
 def test_the_papers_network_has_its_size_and_outputs(monkeypatch):
     monkeypatch.setenv("DRAWNNET_DATA", "data")
-    with torch.device("meta"):
-        model = DrawnNet(make_card(load_config("paper", []), (built_in_notations()["flowchart"],)))
-        outputs = model.detector(torch.zeros(1, 1, 512, 512))
+    model = DrawnNet(make_card(load_config("paper", []), (built_in_notations()["flowchart"],))).eval()
     assert 190e6 < sum(p.numel() for p in model.parameters()) < 205e6
-    assert outputs["arrows_embedding"].shape == (1, 4, 128, 128)
+    assert model.detector(torch.zeros(1, 1, 128, 128))["arrows_embedding"].shape == (1, 4, 32, 32)
 
 
 def test_the_papers_losses_follow_its_equations():

@@ -16,6 +16,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    model_validator,
 )
 
 from runtime.errors import InputError
@@ -115,6 +116,14 @@ class Config(RunConfig):
     first_look: PositiveInt = 448
     largest_side: PositiveInt = 768  # of a square with as many pixels as the largest sample
     crops_per_page: PositiveInt = 22
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Config:
+        if len(self.weights) not in (0, len(self.sources)):
+            raise ValueError("`weights` needs one number for each source")
+        if len(self.network.widths) < 2 or len(self.network.widths) != len(self.network.blocks):
+            raise ValueError("the network needs two or more `widths`, and as many `blocks`")
+        return self
 
 
 class LineSourceConfig(DataConfig):

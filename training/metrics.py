@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from runtime.diagram import Diagram, Edge, Node, Text
-from runtime.geometry import Array, best_matches, iou
+from runtime.geometry import Array, best_matches, holds, iou
 from training.data.drawing import Symbol, boxes_of
 
 STRICT_IOU, LOOSE_IOU = 0.8, 0.5
@@ -76,11 +76,7 @@ def compare_graphs(diagram: Diagram, truth: list[Symbol], by_centre: bool = Fals
     nodes = [index for index, symbol in enumerate(truth) if symbol.role == "node"]
     true_boxes = boxes_of([truth[index] for index in nodes])[:, None]
     boxes = np.array([node.box for node in diagram.nodes]).reshape(-1, 4)
-    overlaps = iou(true_boxes, boxes)
-    if by_centre:
-        overlaps = ((boxes[:, :2] <= true_boxes[..., :2]) & (true_boxes[..., 2:] <= boxes[:, 2:])).all(
-            2
-        ) * 1.0
+    overlaps = holds(boxes, true_boxes) if by_centre else iou(true_boxes, boxes)
     same_kind = np.array([[truth[i].kind == node.kind for node in diagram.nodes] for i in nodes], bool)
     matches = best_matches(overlaps * same_kind.reshape(overlaps.shape), LOOSE_IOU)
     ids: dict[int | None, str | None] = {None: None}

@@ -33,18 +33,19 @@ from training.reader.pretrained import load_pretrained
 
 def prepare(config: Config | ReaderConfig) -> tuple[Networks, Dataset[Tensors]]:
     parent = _parent(config)
+    parent_card = parent.card if parent else None
     torch.manual_seed(config.seed)
     model: Networks
     batches: Dataset[Tensors]
     if isinstance(config, ReaderConfig):
-        provenance = _provenance(config, (config.pretrained, *config.sources), parent and parent.card)
+        provenance = _provenance(config, (config.pretrained, *config.sources), parent_card)
         model, batches = Reader(ReaderCard(alphabet=config.alphabet, **provenance)), LineBatches(config)
         if config.pretrained and not parent:
             load_pretrained(model, Path(config.pretrained.path))
     else:
         files = {i: FileSource(s) for i, s in enumerate(config.sources) if s.format in ("coco", "hdbpmn")}
         notations = notations_of(config, [page for source in files.values() for page in source.pages])
-        model = DrawnNet(make_card(config, notations, parent and parent.card))
+        model = DrawnNet(make_card(config, notations, parent_card))
         batches = Batches(config, model.card, files)
     if parent:
         inherit_weights(model, parent)

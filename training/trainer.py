@@ -112,7 +112,7 @@ class Trainer:
         self._update_average()
 
     def _losses(self, batch: Tensors) -> Tensors:
-        losses = {}
+        losses: Tensors = {}
         for name, network in self.model.parts().items():
             if name in batch:
                 with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):

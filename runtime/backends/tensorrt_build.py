@@ -6,6 +6,7 @@ import hashlib
 import logging
 import os
 from pathlib import Path
+from typing import Any
 
 import tensorrt as trt
 
@@ -14,7 +15,19 @@ from runtime.backends.model import INPUT_NAME, card_in_onnx, read_model_file
 from runtime.errors import ModelError
 from runtime.files import replacing
 
-LOGGER = trt.Logger(trt.Logger.ERROR)
+
+class _Logger(trt.ILogger):
+    """TensorRT's own logger prints to standard output, where the results go."""
+
+    def __init__(self) -> None:
+        trt.ILogger.__init__(self)
+
+    def log(self, severity: Any, message: str) -> None:
+        if int(severity) <= int(trt.ILogger.ERROR):
+            logging.getLogger("drawnnet").error("TensorRT: %s", message)
+
+
+LOGGER = _Logger()
 
 
 def build_engine(onnx: Path) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from typing import Any
 
 import ray
@@ -51,7 +52,7 @@ class RayWorker(Worker):
 def ray_workers(job: Job, address: str, count: int | None) -> tuple[list[RayWorker], bool]:
     """A worker for each core, or a few for each GPU; and whether they have GPUs."""
     try:
-        ray.init(address, logging_level="error", ignore_reinit_error=True)
+        ray.init(address, logging_level=logging.ERROR, ignore_reinit_error=True)
     except ConnectionError as error:
         raise DeviceError(f"no Ray cluster at {address}: {error}") from error
     resources = ray.cluster_resources()

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -52,7 +53,8 @@ def scan(
                     total=known, initial=done + failed, unit="page", smoothing=0.05, disable=None
                 ) as bar:
                     for outcome in _outcomes(state.next_tasks, workers, pages_at_once, timeout):
-                        bar.total += _record(state, folder, outcome)
+                        known += _record(state, folder, outcome)
+                        bar.total = known
                         bar.update()
             except KeyboardInterrupt:
                 folder.write_summaries(state)
@@ -77,7 +79,7 @@ def _prepare(state: State, folder: Folder, job: Job, recipe: dict[str, object], 
     ever_written = sorted({*(state.setting("formats written") or ()), *job.formats})
     state.set_setting("formats written", ever_written)
     entries = walk(job.folder, folder.out)
-    state.update_files(job.folder, entries, restart, lambda *page: folder.remove_page(*page, ever_written))
+    state.update_files(job.folder, entries, restart, partial(folder.remove_page, formats=ever_written))
     state.set_setting("recipe", recipe)
     missing = tuple(name for name in job.formats if name not in (state.setting("formats") or ()))
     for task, count, result in state.results() if missing else ():

@@ -21,7 +21,7 @@ def symbols_on(edge: Edge) -> list[str]:
 def accepts(diagram: Diagram, word: str | Sequence[str]) -> bool:
     if diagram.notation != "automaton":
         raise InputError(f"only an automaton accepts words, and this is {diagram.notation}")
-    moves = defaultdict(list)
+    moves: dict[str | None, list[tuple[str, str]]] = defaultdict(list)
     for edge in diagram.edges:
         if edge.source is not None and not symbols_on(edge):
             raise InputError(f"the transition {edge.id} has no label: set its `text`")

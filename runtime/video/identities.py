@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -73,7 +74,7 @@ class Identities:
             getattr(self._known, part).extend(absent[:_MOST_REMEMBERED])
         return diagram
 
-    def _by_place(self, items: list[Node] | list[Text], known: list[Node] | list[Text]) -> dict[str, str]:
+    def _by_place(self, items: Sequence[Node | Text], known: Sequence[Node | Text]) -> dict[str, str]:
         new, old = (np.array([item.box for item in group]).reshape(-1, 4) for group in (items, known))
         matches = best_matches(iou(new[:, None], old), 0.4)
         return {

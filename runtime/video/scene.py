@@ -71,7 +71,8 @@ def compare(key: Scene, frame: Scene, last_motion: Array) -> Change:
     changed = cv2.boxFilter(((gone | new) & in_view).view(np.uint8), -1, (11, 11), normalize=False)
     redrawn = bool(changed.max() >= _CHANGED_PIXELS or shared.mean() < 0.8)
     is_cut = bool(hidden.mean() > 0.75 or (lost > 0.4 * visible and visible > 0.1 * was_drawn.sum()))
-    return Change(motion, hidden, np.count_nonzero(was_drawn & hidden) > _CHANGED_PIXELS, redrawn, is_cut)
+    hides_ink = bool(np.count_nonzero(was_drawn & hidden) > _CHANGED_PIXELS)
+    return Change(motion, hidden, hides_ink, redrawn, is_cut)
 
 
 def _motion(key: Scene, frame: Scene, guess: Array) -> Array:
@@ -119,4 +120,4 @@ def _obstacles(before: Array, now: Array, was_drawn: Array, gone: Array) -> Arra
     drawn, lost = (np.bincount(labels[mask], minlength=count) for mask in (was_drawn, gone))
     is_obstacle = (lost >= 0.3 * drawn) | (drawn < 5 * _CHANGED_PIXELS)
     is_obstacle[0] = False
-    return cv2.dilate(is_obstacle[labels].view(np.uint8), _square(6 * _COARSE + 1)) > 0
+    return cv2.dilate(is_obstacle[labels.astype(int)].view(np.uint8), _square(6 * _COARSE + 1)) > 0

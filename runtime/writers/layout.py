@@ -106,7 +106,7 @@ def tidy(diagram: Diagram) -> Layout:
     for i, (edge, path) in enumerate(zip(diagram.edges, paths), 1):
         source, target = shapes.get(edge.source or ""), shapes[edge.target]
         drift = np.linspace(shifts[edge.source or edge.target], shifts[edge.target], len(path))
-        polygons = [shape and outline(shape.kind.shape, shape.box) for shape in (source, target)]
+        polygons = [outline(shape.kind.shape, shape.box) if shape else None for shape in (source, target)]
         points, curved = tidy_route(path + drift, polygons, unit)
         middle = points_along(points, arc_lengths(points)[-1:] / 2)[0]
         spot = written[edge.id] + drift.mean(0) if edge.id in written else middle - [0, LINE_HEIGHT * 0.7]

@@ -69,7 +69,7 @@ def _pen_pressure(shape: tuple[int, ...], rng: Generator) -> Array:
 def _paper_marks(ink: Array, strength: float, pixel: float, papers: Sequence[Array], rng: Generator) -> Array:
     choice = rng.random()
     if papers and choice < 0.35:
-        patch = papers[rng.integers(len(papers))]
+        patch = papers[int(rng.integers(len(papers)))]
         zoom = pixel * rng.uniform(0.5, 1.3)
         marks = _tile(cv2.resize(patch, None, fx=zoom, fy=zoom), ink.shape)
         return cv2.convertScaleAbs(

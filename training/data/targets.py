@@ -54,8 +54,7 @@ class Targets:
         y0, y1 = (min(max(int(p[1] // stride), 0), rows - 1) for p in (low, high))
         cells = np.empty((y1 - y0 + 1, x1 - x0 + 1, 2), int)
         cells[..., 0], cells[..., 1] = np.arange(x0, x1 + 1), np.arange(y0, y1 + 1)[:, None]
-        cells = cells.reshape(-1, 2)
-        return cells, (cells + 0.5) * stride
+        return cells.reshape(-1, 2), (cells.reshape(-1, 2) + 0.5) * stride
 
     def raise_heat(self, name: str, page: int, channel: int, cells: Array, heat: Array) -> None:
         layer = self.heatmaps[name][page, channel]

@@ -12,6 +12,7 @@ from torch.nn import functional
 from torch.utils.data import Dataset
 
 from runtime.card import ROW_WIDTH
+from runtime.geometry import Array
 from runtime.reading.rows import STEP, line_ink, pack_rows
 from training.config import ReaderConfig
 from training.losses import Tensors
@@ -46,7 +47,7 @@ class LineBatches(Dataset[Tensors]):
 
     def __getitem__(self, key: tuple[int, int]) -> Tensors:
         rng, alphabet = np.random.default_rng([self.config.seed, *key]), self.config.alphabet
-        inks, texts = [], []
+        inks, texts = list[Array](), list[str]()
         while len(inks) < self.config.batch_size:
             picture, text = self.sources[rng.choice(len(self.sources), p=self._shares)](rng)
             ink = line_ink(picture)

@@ -121,8 +121,8 @@ class ComposedSymbols:
                 x += rng.uniform(0.4, 0.9)
             elif shape:
                 is_index = character.isdigit() and text in tuple("qsSQzp") and rng.random() < 0.5
-                size = 0.6 if is_index else small if character in "aceimnorsuvwxz" else 1
-                size = size * np.exp(rng.normal(0, 0.04 + 0.04 * hand.shake, 2)) * hand.letter_size
+                zoom = 0.6 if is_index else small if character in "aceimnorsuvwxz" else 1
+                size = zoom * np.exp(rng.normal(0, 0.04 + 0.04 * hand.shake, 2)) * hand.letter_size
                 baseline = rng.normal(0.25 * is_index, 0.03 * hand.shake)
                 shape = shape.placed(size, np.array([x, baseline - size[1]]))
                 strokes, x = strokes + shape, shape.points[:, 0].max() + spacing * rng.uniform(0.6, 1.4)
@@ -131,7 +131,7 @@ class ComposedSymbols:
 
     def _character(self, character: str, real: bool, rng: Generator) -> Strokes | None:
         """From x = 0, with capitals from y = 0 to 1."""
-        base, accent = (unicodedata.normalize("NFD", character) + " ")[:2]
+        base, accent = list(unicodedata.normalize("NFD", character) + " ")[:2]
         if accent not in _ACCENTS:
             base = character
         shape = Strokes(glyph(base)) if base in GLYPHS and accent in (*_ACCENTS, " ") else None

@@ -34,7 +34,7 @@ class Phrases:
 
     def __call__(self, rng: Generator) -> str:
         def pick(options: Sequence[str]) -> str:
-            return options[rng.integers(len(options))]
+            return options[int(rng.integers(len(options)))]
 
         def term() -> str:
             letter, number = pick("abcdfijkmnnnpqrstxxyz"), str(rng.integers(10 ** rng.integers(1, 4)))

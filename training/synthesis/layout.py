@@ -12,7 +12,7 @@ from training.synthesis.hand import normal
 def grow(count: int, flow: Array, rng: Generator) -> tuple[Array, list[tuple[int, int]]]:
     """(n, 2) grid cells from zero, and the edges of a tree over them."""
     side = normal(flow).round().astype(int)
-    cells, edges = [(0, 0)], []
+    cells, edges = [(0, 0)], list[tuple[int, int]]()
     longest = rng.integers(3, 10)
     for _ in range(6 * count):
         if len(cells) == count:

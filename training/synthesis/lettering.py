@@ -65,7 +65,7 @@ def write(text: str, height: float, hand: Hand) -> Strokes:
     rng, lines = hand.rng, []
     mess = 0.0 if hand.printed else 0.03 + 0.03 * hand.shake
     for row, line in enumerate(text.split("\n")):
-        x, strokes = 0.0, []
+        x, strokes = 0.0, list[Array]()
         for character, noise in zip(line, rng.normal(0, mess, (len(line), 5))):
             if character == " ":
                 x += 2.3 * hand.spacing

@@ -77,12 +77,9 @@ def _add_node(sketch: Sketch, kind: str, size: Array, centre: Array) -> int:
         special = "terminate" if kind == "end_event" else "timer"
         trigger = str(sketch.rng.choice(["none", "message", special]))
         strokes += trigger_mark(trigger, size, sketch.hand).placed(1, -size / 2)
-    extent = (
-        {"outline": box_corners(np.hstack([centre - size / 2, centre + size / 2]))}
-        if kind == "annotation"
-        else {}
-    )
-    node = sketch.add("node", kind, strokes.placed(1, centre), trigger=trigger, **extent)
+    # An annotation's bracket is only its left side.
+    outline = box_corners(np.hstack([centre - size / 2, centre + size / 2])) if kind == "annotation" else None
+    node = sketch.add("node", kind, strokes.placed(1, centre), outline=outline, trigger=trigger)
     if kind in ("task", "subprocess", "annotation"):
         label = _words(sketch, 3 if kind == "task" else 2)
         fit = np.minimum(1, 0.85 * size / box_sizes(bounding_box(label.points)))

@@ -32,7 +32,7 @@ def is_clear(sketch: Sketch, route: Array, crossings: int, but: int | None = Non
     boxes = sketch.obstacles if but is None else np.delete(sketch.obstacles, but, 0)
     if ((points[:, None] > boxes[:, :2] - 4) & (points[:, None] < boxes[:, 2:] + 4)).all(2).any():
         return False
-    near = (np.abs(points[:, None] - sketch.traffic) < 8).all(2).any(1)
+    near = np.abs(points[:, None] - sketch.traffic).max(2).min(1, initial=np.inf) < 8
     return int(near.sum()) <= 2 * crossings
 
 

@@ -39,9 +39,18 @@ class Sketch:
         self.traffic = np.zeros((0, 2))  # points on connectors
         self._real_share = 0.0 if self.hand.printed else rng.choice([0, 0.5, 0.9])
 
-    def add(self, role: Role, kind: str, strokes: Strokes, *, solid: bool = True, **labels: Any) -> int:
+    def add(
+        self,
+        role: Role,
+        kind: str,
+        strokes: Strokes,
+        *,
+        solid: bool = True,
+        outline: Array | None = None,
+        **labels: Any,
+    ) -> int:
         """Draw a symbol and return its index. Connectors keep out of a `solid` one."""
-        points = labels.pop("outline", strokes.points if strokes.lines else None)
+        points = strokes.points if outline is None else outline
         hull = cv2.convexHull(points.astype(np.float32)).reshape(-1, 2)
         reach = self.hand.pen / 2 + 0.9
         symbol = Symbol(role, kind, np.concatenate([hull - reach, hull + reach]), **labels)
