@@ -11,6 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 _WARM_UP = 3
 
 
@@ -40,7 +42,9 @@ def _reader(device: str) -> Callable[[list[Any]], list[str]]:
 def _rapidocr() -> Callable[[list[Any]], list[str]]:
     from examples.rapidocr_reader import rapidocr_reader
 
-    return rapidocr_reader()
+    read = rapidocr_reader()
+    read([np.zeros((32, 64, 3), np.uint8)])  # it loads its model on the first call
+    return read
 
 
 def main(system: str, device: str, file: str, runs: str) -> None:

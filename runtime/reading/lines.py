@@ -10,10 +10,11 @@ from runtime.ink import extract_ink, shrink
 
 _WORKING_SIZE = 80  # of a square with as many pixels as the text is studied at
 _SLOPES = np.linspace(-0.16, 0.16, 9)
-_VALLEY = 0.75  # of the lower peak beside it
+_VALLEY = 0.66  # of the lower peak beside it
 _LEAST_PEAK = 0.38  # of the highest
 _SMOOTHING = 0.03  # of the height
 _FAINT = 0.15  # of the strongest ink: the paper's own lines
+_THINNEST = 0.5
 _MOST_LINES = 12
 
 
@@ -53,6 +54,10 @@ def _bands(profile: Array, ink: Array) -> list[tuple[float, float]]:
     smooth = np.convolve(profile, bell, "same")
     valleys = _cuts(smooth, 0, rows, _LEAST_PEAK * smooth.max()) if ink.shape[1] > 0.45 * rows else []
     cuts = [0, *_between_letters(valleys, ink), rows]
+    # A band much thinner than the others is a ruled line, an outline, or the tops of tall letters.
+    while len(cuts) > 2 and (heights := np.diff(cuts)).min() < _THINNEST * heights.max():
+        thinnest = int(heights.argmin())
+        del cuts[min(max(thinnest, 1), len(cuts) - 2)]
     if not 2 < len(cuts) <= _MOST_LINES + 1:
         return [(0, 1)]
     bands = []
@@ -67,11 +72,11 @@ def _between_letters(cuts: list[int], ink: Array) -> list[int]:
     """A valley that most letters reach across lies within a line, as the one between the bars of `=`."""
     if not cuts:
         return cuts
-    strokes = cv2.threshold(ink, 0.6 * int(ink.max()), 1, cv2.THRESH_BINARY)[1]
+    strokes = cv2.threshold(ink, 0.45 * int(ink.max()), 1, cv2.THRESH_BINARY)[1]
     _, tops, _, heights, areas = cv2.connectedComponentsWithStats(strokes)[2][1:].T
-    across = np.abs((np.array(cuts)[:, None] - tops) / heights - 0.5) < 0.32
-    # What spans a tall block is a grid or an outline.
-    is_letter = heights < (0.75 if len(cuts) > 1 and ink.shape[1] < 2 * len(ink) else 2) * len(ink)
+    across = np.abs((np.array(cuts)[:, None] - tops) / heights - 0.5) < 0.4
+    # What spans a block of many small marks is a grid or an outline, and no letter.
+    is_letter = (heights < 0.75 * len(ink)) | (np.count_nonzero(heights > 0.12 * len(ink)) < 6) | (len(cuts) == 1)
     return [cut for cut, row in zip(cuts, across) if areas[row & is_letter].sum() <= 0.5 * areas.sum()]
 
 

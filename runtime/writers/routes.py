@@ -78,7 +78,7 @@ def _squared(corners: Array, polygons: list[Array | None]) -> Array | None:
     steps = np.abs(np.diff(corners, axis=0))
     slanted = steps.min(1) > _NEARLY_SQUARE * steps.max(1)
     # A short slanted step is a rounded corner.
-    if slanted.all() or lengths(steps[slanted]).sum() > 0.15 * lengths(steps).sum():
+    if slanted.all() or (len(steps) == 2 and len(set(steps.argmin(1))) == 1) or lengths(steps[slanted]).sum() > 0.15 * lengths(steps).sum():
         return None
     runs: list[tuple[int, float]] = []  # the axis that a run keeps fixed, and its value there
     for step, middle in zip(steps[~slanted], ((corners[1:] + corners[:-1]) / 2)[~slanted]):
@@ -99,6 +99,8 @@ def _squared(corners: Array, polygons: list[Array | None]) -> Array | None:
 def _attached(polygon: Array, inner: Array, end: Array, unit: float) -> Array:
     """Where the route meets the outline: straight on if that is near, else towards its centre."""
     box = bounding_box(polygon)
+    if cv2.pointPolygonTest(polygon.astype(np.float32), inner.tolist(), False) >= 0:
+        return end
     hit = first_hit(polygon, inner, end)
     if hit is None or lengths(hit - end) > max(unit, box_sizes(box).min()):
         hit = first_hit(polygon, inner, box_centres(box))
