@@ -98,7 +98,9 @@ def labels(name: str, pages: list[LabelledPage]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.reading", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds hdbpmn and photos")
-    parser.add_argument("--every", type=int, default=1, help="use every nth word and page of hdBPMN, and all unseen words")
+    parser.add_argument(
+        "--every", type=int, default=1, help="use every nth word and page of hdBPMN, and all unseen words"
+    )
     arguments = parser.parse_args()
     words(arguments.data / "hdbpmn", arguments.every)
     labels("photos", read_photos(arguments.data / "photos"))

@@ -66,18 +66,24 @@ def typical_size(boxes: Array) -> float:
 
 
 def lengths(vectors: Array) -> Array:
-    return np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2)
+    x, y = vectors[..., 0], vectors[..., 1]
+    return np.sqrt(x * x + y * y)
 
 
 def arc_lengths(path: Array) -> Array:
     """The distance along an (n, 2) path to each of its points."""
-    return np.concatenate([[0.0], np.cumsum(lengths(np.diff(path, axis=0)))])
+    arcs = np.zeros(len(path))
+    lengths(path[1:] - path[:-1]).cumsum(out=arcs[1:])
+    return arcs
 
 
 def points_along(path: Array, distances: Array) -> Array:
     """The points at those distances along a path, stopping at its ends."""
     arcs = arc_lengths(path)
-    return np.stack([np.interp(distances, arcs, path[:, axis]) for axis in (0, 1)], -1)
+    points = np.empty((*np.shape(distances), 2))
+    for axis in (0, 1):
+        points[..., axis] = np.interp(distances, arcs, path[:, axis])
+    return points
 
 
 def resample(path: Array, spacing: float) -> Array:
@@ -88,7 +94,7 @@ def resample(path: Array, spacing: float) -> Array:
 
 def project_onto_path(points: Array, path: Array) -> tuple[Array, Array]:
     """For (n, 2) points: the distance to the path, and how far along it the nearest spot lies."""
-    steps = np.diff(path, axis=0)
+    steps = path[1:] - path[:-1]
     step_lengths = lengths(steps)
     offsets = points[:, None] - path[:-1]
     dots = offsets[..., 0] * steps[:, 0] + offsets[..., 1] * steps[:, 1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class View:
         """A tensor pixel's size in `ink`."""
         return float((self._ink_scale / self.scale).mean())
 
-    @property
+    @cached_property
     def _ink_scale(self) -> Array:
         return np.array(self.ink.shape[::-1]) / box_sizes(self.region)
 

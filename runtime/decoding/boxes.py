@@ -14,18 +14,21 @@ from runtime.decoding.maps import (
     log_softmax,
     read_points,
     side_weights,
+    sigmoid,
 )
 from runtime.geometry import Array, box_centres, iou
 
 _VOTES = (0.3, 0.3, 0.4)  # of the anchors
 _LEAST_HEAT = 0.08
-_LEAST_SCORE = 0.15
+_LEAST_SCORE = 0.2
 _MOST_PEAKS = 600
 
 
 def decode_boxes(maps: dict[str, Array], card: DiagramCard) -> list[Detection]:
     detections = []
     for index, layer in enumerate(card.box_layers):
+        if sigmoid(np.max([maps[anchor][5 * index].max() for anchor in BOX_ANCHORS])) < _LEAST_SCORE:
+            continue
         boxes, scores = _agreed_boxes([maps[a][5 * index : 5 * index + 5] for a in BOX_ANCHORS], card.stride)
         rows, columns = cells_at(box_centres(boxes), maps["centre"].shape, card.stride)
         if layer == "text":

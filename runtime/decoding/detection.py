@@ -29,7 +29,8 @@ class Detection:
 
     def moved(self, move: Callable[[Array], Array]) -> Detection:
         points = None if self.points is None else move(self.points)
-        return replace(self, box=move(self.box.reshape(2, 2)).ravel(), points=points)
+        box = move(self.box.reshape(2, 2)).ravel()
+        return Detection(self.role, box, self.score, self.kinds, points, self.container, self.trigger)
 
 
 def stack_boxes(detections: list[Detection]) -> Array:

@@ -28,8 +28,14 @@ def fit_to_strokes(detections: list[Detection], ink: Array, pixel: float) -> lis
         return detections
     strokes = cv2.threshold(ink, 0.35 * int(sample.max()), 1, cv2.THRESH_BINARY)[1]
     sure = [detection for detection in detections if detection.score > _SURE and not detection.container]
+    # Connectivity survives at half the size, which is four times as fast; the sides come from the full one.
+    step = 2 if pixel > 2 else 1
+    coarse = cv2.dilate(strokes, np.ones((step, step), np.uint8), anchor=(0, 0))[::step, ::step]
+    coarse, shrunk = np.ascontiguousarray(coarse), [d.moved(lambda points: points / step) for d in sure]
     fitted = {
-        id(d): _tightened(_fit(d, sure, strokes, pixel), strokes, pixel) for d in sure if d.role != "node"
+        id(detection): _tightened(_fit(small, shrunk, coarse, pixel / step) * step, strokes, pixel)
+        for detection, small in zip(sure, shrunk)
+        if detection.role != "node"
     }
     return [replace(d, box=fitted[id(d)]) if id(d) in fitted else d for d in detections]
 

@@ -42,12 +42,14 @@ def link_connectors(
     """Each connector's `kinds` holds the log-probabilities of `notation.edges`."""
     if not connectors or not kinds:
         return []
-    connectors = _join_pieces(connectors, _end_costs(connectors, boxes, kinds))
     own_costs = _end_costs(connectors, boxes, kinds)
+    if (own_costs.min(2) > _TOUCHING / 2).any(0).all():  # a joint takes a loose head and a loose tail
+        connectors = _join_pieces(connectors, own_costs)
+        own_costs = _end_costs(connectors, boxes, kinds)
     costs = _inherit_ends(connectors, own_costs)
-    names = np.array([kind.name for kind in kinds])
-    barred = np.array([np.isin(names, edge.never_joins) for edge in notation.edges])
-    wanted = np.array([np.isin(names, e.always_joins) | (not e.always_joins) for e in notation.edges])
+    names = [kind.name for kind in kinds]
+    barred = np.array([[name in edge.never_joins for name in names] for edge in notation.edges])
+    wanted = np.array([[name in (e.always_joins or names) for name in names] for e in notation.edges])
     links = []
     for connector, cost, own_cost in zip(connectors, costs, own_costs):
         if link := _best_link(connector, cost, barred, wanted, notation):

@@ -7,6 +7,8 @@ import numpy as np
 from runtime.geometry import Array, box_centres, box_sizes, lengths
 from runtime.notation import NodeKind
 
+_OVAL = ("circle", "double_circle", "bold_circle", "stadium")
+
 
 def outline_distances(points: Array, boxes: Array, kinds: list[NodeKind]) -> Array:
     """(points, nodes): the distance to each outline, negative inside it."""
@@ -18,7 +20,7 @@ def outline_distances(points: Array, boxes: Array, kinds: list[NodeKind]) -> Arr
     radius = half.min(1, keepdims=True)
     to_oval = lengths(np.maximum(beyond + radius, 0)) - radius[:, 0]
     shapes = np.array([kind.shape for kind in kinds])
-    is_oval = np.isin(shapes, ["circle", "double_circle", "bold_circle", "stadium"])
+    is_oval = [kind.shape in _OVAL for kind in kinds]
     # Hand-drawn diamonds bulge: meet their box halfway.
     to_diamond = np.maximum(to_box, (to_box + to_diamond) / 2)
     return np.where(shapes == "diamond", to_diamond, np.where(is_oval, to_oval, to_box))

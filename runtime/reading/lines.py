@@ -76,7 +76,9 @@ def _between_letters(cuts: list[int], ink: Array) -> list[int]:
     _, tops, _, heights, areas = cv2.connectedComponentsWithStats(strokes)[2][1:].T
     across = np.abs((np.array(cuts)[:, None] - tops) / heights - 0.5) < 0.4
     # What spans a block of many small marks is a grid or an outline, and no letter.
-    is_letter = (heights < 0.75 * len(ink)) | (np.count_nonzero(heights > 0.12 * len(ink)) < 6) | (len(cuts) == 1)
+    is_letter = (
+        (heights < 0.75 * len(ink)) | (np.count_nonzero(heights > 0.12 * len(ink)) < 6) | (len(cuts) == 1)
+    )
     return [cut for cut, row in zip(cuts, across) if areas[row & is_letter].sum() <= 0.5 * areas.sum()]
 
 

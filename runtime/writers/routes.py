@@ -78,7 +78,11 @@ def _squared(corners: Array, polygons: list[Array | None]) -> Array | None:
     steps = np.abs(np.diff(corners, axis=0))
     slanted = steps.min(1) > _NEARLY_SQUARE * steps.max(1)
     # A short slanted step is a rounded corner.
-    if slanted.all() or (len(steps) == 2 and len(set(steps.argmin(1))) == 1) or lengths(steps[slanted]).sum() > 0.15 * lengths(steps).sum():
+    if (
+        slanted.all()
+        or (len(steps) == 2 and len(set(steps.argmin(1))) == 1)
+        or lengths(steps[slanted]).sum() > 0.15 * lengths(steps).sum()
+    ):
         return None
     runs: list[tuple[int, float]] = []  # the axis that a run keeps fixed, and its value there
     for step, middle in zip(steps[~slanted], ((corners[1:] + corners[:-1]) / 2)[~slanted]):
