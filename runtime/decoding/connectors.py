@@ -21,6 +21,7 @@ from runtime.geometry import (
 )
 
 _LEAST_HEAT = 0.2
+_SHARED_WAY = 6.5  # the log-odds lost by running along other connectors all the way
 _LEAST_TIP = 0.15
 _LEAST_SCORE = 0.2
 _MOST_CELLS = 12000
@@ -120,6 +121,6 @@ def _without_repeats(candidates: list[Detection]) -> list[Detection]:
         # A branch has an end to itself; a wrong turn between two connectors has not.
         is_branch = (own[:2].all() or own[-2:].all()) and own.mean() * arc_lengths(points)[-1] > 9
         if own.mean() > 0.6 or is_branch:
-            kept.append(connector.weighed(6.5 * (own.mean() - 1)))
+            kept.append(connector.weighed(_SHARED_WAY * (own.mean() - 1)))
             hulls = np.concatenate([hulls, hull[None]])
     return kept

@@ -15,7 +15,7 @@ from runtime.geometry import Array, iou
 from runtime.notation import ROLES
 
 _SAY_IN_KIND = 0.6  # against the detector's 1: a crop has lost the shape's proportions
-_SETTLED = 0.88  # IoU between a box and its correction
+_SETTLED = 0.9  # IoU between a box and its correction
 
 
 def refine(

@@ -24,7 +24,7 @@ _TOUCHING = 9.0
 _NOWHERE = 14.0  # the cost of starting in empty space, where the notation allows it
 _AGAINST_THE_RULES = 30.0
 _CANDIDATES = 4
-_DOUBT_PER_PIXEL = 0.085  # in log-odds, between an end and its node
+_DOUBT_PER_PIXEL = 0.1  # in log-odds, between an end and its node
 _LEAST_SCORE = 0.45
 
 
@@ -80,7 +80,7 @@ def _end_costs(connectors: list[Detection], boxes: Array, kinds: list[NodeKind])
     containers = np.array([kind.container for kind in kinds])
     # A connector points at its node: one that it merely passes is a worse fit.
     costs = np.maximum(here, -0.3 * here) + 0.5 * np.maximum(ahead - here + 8, 0) * (ahead > 0)
-    return np.where(containers, np.abs(here) + 4, costs).reshape(len(connectors), 2, -1)
+    return np.where(containers, np.abs(here) + 6, costs).reshape(len(connectors), 2, -1)
 
 
 def _join_pieces(connectors: list[Detection], costs: Array) -> list[Detection]:
