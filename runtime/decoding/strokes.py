@@ -97,6 +97,12 @@ def _claimants(piece: Array, others: list[Detection], pixel: float) -> list[Dete
 
 
 def _is_writing(piece: Array, gap: float, text: Detection, others: list[Detection], pixel: float) -> bool:
+    height, (_, above, _, below) = box_sizes(text.box)[1], (piece - text.box) * _OUTWARDS
+    # What floats beside a text is a dot, or a letter on its line.
+    if box_sizes(piece).max() > 1.6 * height or (
+        gap > 0 and box_sizes(piece).max() > 7 * pixel and max(above, below) > 0.2 * height
+    ):
+        return False
     claimants = _claimants(piece, others, pixel)
     for node in claimants:
         holds_text = node.role == "node" and overlap_areas(text.box, node.box) > 0.8 * box_areas(text.box)

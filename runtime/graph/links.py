@@ -113,7 +113,9 @@ def _inherit_ends(connectors: list[Detection], costs: Array) -> Array:
         points = np.array([_path(connectors[i])[position] for i in loose])
         gaps = np.stack([project_onto_path(points, _path(other))[0] for other in connectors], 1)
         gaps[np.arange(len(loose)), loose] = np.inf
-        hosts, gaps = gaps.argmin(1), gaps.min(1)
+        # Two heads may meet on one line: the host is the one that goes on to a node.
+        hosts = (gaps + 0.8 * np.minimum(costs[:, end].min(1), 20)).argmin(1)
+        gaps = gaps[np.arange(len(loose)), hosts]
         for _ in range(2):  # the host may itself end on a third
             through = inherited[hosts, end] - inherited[hosts, end].min(1, keepdims=True)
             closer = (gaps < 2 * _TOUCHING) & (gaps + 3 < costs[loose, end].min(1))

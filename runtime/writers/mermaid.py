@@ -27,7 +27,9 @@ _SHAPES = {
 
 def write_mermaid(diagram: Diagram) -> str:
     layout = tidy(diagram)
-    across, down = np.abs(sum((r.points[-1] - r.points[0] for r in layout.routes), np.zeros(2)))
+    across, down = np.bincount(
+        [np.abs(r.points[-1] - r.points[0]).argmax() for r in layout.routes] or [1], minlength=2
+    )
     members = defaultdict(list)
     for shape in layout.shapes:
         members[shape.parent.id if shape.parent else ""].append(shape)

@@ -42,6 +42,7 @@ material:
     name: FA layouts
     credit: Bresler et al. 2014, through diagram-parsing/mllm-diagram-recognition
     terms: none stated
+first_look: 400
 parts: [detector]
 steps: 1000000
 minutes: 90

@@ -164,7 +164,7 @@ def refiner_targets(sample: Sample, card: DiagramCard, count: int, rng: Generato
     spread = rng.choice([0.5, 1, 5], (len(truth), 1), p=[0.25, 0.67, 0.08])
     rough = truth + rng.standard_t(3, truth.shape).clip(-6, 6) * (0.04 * sizes + 1.2) * spread
     # The detector's usual mistake is to leave out what sticks out: a barb, a tall letter, a word.
-    left_out = rng.uniform(0, np.minimum(0.42 * sizes, 40)) * (rng.random(truth.shape) < 0.3)
+    left_out = rng.uniform(0, np.minimum(0.42 * sizes, 40)) * (rng.random(truth.shape) < 0.14)
     rough += left_out * [1, 1, -1, -1] * np.array([s.role != "node" for s in chosen]).reshape(-1, 1)
     # Two boxes anywhere teach what is no symbol at all.
     corner = rng.random((2, 2)) * sample.view.shape[::-1]

@@ -68,7 +68,7 @@ def write(text: str, height: float, hand: Hand) -> Strokes:
         x, strokes = 0.0, list[Array]()
         for character, noise in zip(line, rng.normal(0, mess, (len(line), 5))):
             if character == " ":
-                x += 2.3 * hand.spacing
+                x += 0.35 + 1.7 * hand.spacing
                 continue
             shape = np.array([[1 + noise[0], noise[1]], [noise[2] - hand.slant, 1 + noise[3]]])
             letter = [stroke @ shape + [x, 0.6 * noise[4]] for stroke in glyph(character)]
