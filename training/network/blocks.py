@@ -28,7 +28,12 @@ class Conv(nn.Module):
             nn.init.zeros_(self.conv.bias)
 
     def forward(self, features: Tensor) -> Tensor:
-        features = self.norm(self.conv(features))
+        conv = self.conv
+        if self.training and conv.kernel_size == (1, 1) and conv.stride == (2, 2):
+            # For some widths, torch's threaded CPU gradient of a strided 1x1 convolution corrupts memory.
+            features = self.norm(nn.functional.conv2d(features[:, :, ::2, ::2], conv.weight, conv.bias))
+        else:
+            features = self.norm(conv(features))
         return features.relu_() if self.relu else features
 
 
