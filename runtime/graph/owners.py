@@ -10,6 +10,7 @@ from runtime.graph.outlines import outline_distances
 from runtime.notation import NodeKind
 
 _REACH = 30.0  # detector pixels, beyond the text's own half size
+_HEADER = 45.0
 
 
 def find_owners(
@@ -27,11 +28,12 @@ def find_owners(
     inside = from_centre < 0
     to_nodes = np.maximum(outline_distances(aims, boxes, kinds), 0) + np.where(label_outside, 0, 12)
     to_nodes = np.where(inside & ~label_outside, -1, to_nodes)
-    # A container's name aims at itself, and belongs to the smallest container around it.
-    aimed = np.linalg.norm(aims - centres, axis=1, keepdims=True)
-    to_container = np.maximum(25 - 2 * aimed, 0)
-    to_container = 30 - to_container + box_areas(boxes) / box_areas(boxes).max()
-    to_nodes = np.where(containers, np.where(inside, to_container, np.inf), to_nodes)
+    # A container's name stands in its header, unless it holds nothing, and belongs to the smallest one.
+    is_empty = ~(outline_distances(box_centres(boxes[~containers]), boxes, kinds) < 0).any(0)
+    indents = centres[:, None] - boxes[:, :2]
+    in_header = np.where(box_sizes(boxes).argmax(1), indents[..., 1], indents[..., 0]) < _HEADER
+    to_container = 8 + box_areas(boxes) / box_areas(boxes).max()
+    to_nodes = np.where(containers, np.where(inside & (in_header | is_empty), to_container, np.inf), to_nodes)
     to_nodes[from_centre > reach[:, None]] = np.inf
     costs = np.column_stack([to_nodes, *(project_onto_path(aims, path)[0] for path in paths)])
     return [int(row.argmin()) if row.min() < _REACH + 2 else None for row in costs]
