@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -90,6 +91,12 @@ def resample(path: Array, spacing: float) -> Array:
     """The same path with points at most `spacing` apart, evenly."""
     total = arc_lengths(path)[-1]
     return points_along(path, np.linspace(0, total, int(total / spacing) + 2))
+
+
+def simplified(path: Array, tolerance: float) -> Array:
+    """The path's corners, between its own two ends."""
+    corners = cv2.approxPolyDP(path.astype(np.float32), tolerance, False).reshape(-1, 2)
+    return np.concatenate([path[:1], corners[1:-1], path[-1:]])
 
 
 def project_onto_path(points: Array, path: Array) -> tuple[Array, Array]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from runtime.card import DiagramCard
@@ -13,7 +12,7 @@ from runtime.decoding.detection import Detection, stack_boxes
 from runtime.decoding.maps import log_softmax
 from runtime.detect import Findings
 from runtime.diagram import Box, Diagram, Edge, Node, Text
-from runtime.geometry import Array, bounding_box, box_areas, box_centres, iou, overlap_areas
+from runtime.geometry import Array, bounding_box, box_areas, box_centres, iou, overlap_areas, simplified
 from runtime.graph.links import Link, link_connectors
 from runtime.graph.outlines import outline_distances
 from runtime.graph.owners import find_owners
@@ -38,7 +37,7 @@ def build_diagram(page: Page, findings: Findings, card: DiagramCard) -> Diagram:
     if not _is_diagram(nodes, links):
         return diagram
     links.sort(key=lambda link: (-1 if link.source is None else link.source, link.target))
-    paths = [_simplified(link.connector.points) for link in links]
+    paths = [simplified(np.asarray(link.connector.points), 2.0) for link in links]
 
     def on_page(points: Array) -> list[list[float]]:
         clipped = np.clip(points.reshape(-1, 2) * pixel, 0, [page.width, page.height])
@@ -125,9 +124,3 @@ def _is_diagram(nodes: list[Detection], links: list[Link]) -> bool:
         if link.source is not None
     )
     return max(joined, default=0) > 0.55 or any(node.score > _LONE_NODE_SCORE for node in nodes)
-
-
-def _simplified(path: Array | None) -> Array:
-    assert path is not None
-    corners = cv2.approxPolyDP(path.astype(np.float32), 2.0, False).reshape(-1, 2)
-    return np.concatenate([path[:1], corners[1:-1], path[-1:]])

@@ -17,6 +17,7 @@ from runtime.geometry import (
     lengths,
     points_along,
     project_onto_path,
+    simplified,
 )
 from runtime.writers.shapes import first_hit
 
@@ -56,21 +57,16 @@ def continued(edges: list[Edge], boxes: dict[str, Array], scale: float, unit: fl
 
 def tidy_route(path: Array, polygons: list[Array | None], unit: float) -> tuple[Array, bool]:
     """The route between the source's and the target's outline, and whether it is a curve."""
-    corners = _simplified(path, 0.13 * unit)
+    corners = simplified(path, 0.13 * unit)
     squared = _squared(corners, polygons)
     points = corners if squared is None else squared
     curved = squared is None and len(corners) > 2
     if curved:
-        points = _simplified(path, 0.06 * unit)
+        points = simplified(path, 0.06 * unit)
     for polygon, end, inner in zip(polygons, (0, -1), (1, -2)):
         if polygon is not None:
             points[end] = _attached(polygon, points[inner], points[end], unit)
     return points, curved
-
-
-def _simplified(path: Array, tolerance: float) -> Array:
-    corners = cv2.approxPolyDP(path.astype(np.float32), tolerance, False).reshape(-1, 2)
-    return np.concatenate([path[:1], corners[1:-1], path[-1:]])
 
 
 def _squared(corners: Array, polygons: list[Array | None]) -> Array | None:
