@@ -26,7 +26,9 @@ class PoolingNode(nn.Module):
 
     def forward(self, *inputs: Tensor) -> Tensor:
         name = f"{DOMAIN}::{self.pooling.name}_{self.pooling.value}"
-        return torch.onnx.ops.symbolic(name, inputs, dtype=inputs[0].dtype, shape=inputs[0].shape, version=1)
+        return torch.onnx.ops.symbolic(
+            name, inputs, dtype=inputs[0].dtype, shape=self.pooling.output_shape(inputs[0].shape), version=1
+        )
 
 
 def _pooling_nodes(model: onnx.ModelProto) -> list[tuple[onnx.NodeProto, Pooling]]:
@@ -37,9 +39,8 @@ def _pooling_nodes(model: onnx.ModelProto) -> list[tuple[onnx.NodeProto, Pooling
 def define_functions(model: onnx.ModelProto, channels: int, most_cells: int, dtype: type) -> None:
     """`most_cells` is the longest side of a pooled map."""
     for name, (node, pooling) in {n.op_type: (n, p) for n, p in _pooling_nodes(model)}.items():
-        body = (
-            _snow(pooling, channels, dtype) if pooling.name == "SCP" else _corner(pooling, most_cells, dtype)
-        )
+        make = _both_corners if pooling.name == "Corners" else _corner
+        body = _snow(pooling, channels, dtype) if pooling.name == "SCP" else make(pooling, most_cells, dtype)
         inputs = ["a", "b"][: len(node.input)]
         model.functions.append(
             helper.make_function(DOMAIN, name, inputs, ["out"], body, [helper.make_opsetid("", OPSET)])
@@ -72,14 +73,26 @@ def _constant(name: str, value: np.ndarray) -> onnx.NodeProto:
     return helper.make_node("Constant", [], [name], value=numpy_helper.from_array(value))
 
 
-def _corner(pooling: Pooling, most_cells: int, dtype: type) -> list[onnx.NodeProto]:
+def _both_corners(pooling: Pooling, most_cells: int, dtype: type) -> list[onnx.NodeProto]:
+    return [
+        *_corner(Pooling("MICP", pooling.value), most_cells, dtype, "largest"),
+        *_corner(Pooling("CICP", pooling.value), most_cells, dtype, "unscaled"),
+        _constant("scale", np.array(1 / 32, dtype)),
+        helper.make_node("Mul", ["unscaled", "scale"], ["total"]),
+        helper.make_node("Add", ["total", "largest"], ["sum"]),
+        helper.make_node("Mul", ["total", "largest"], ["product"]),
+        helper.make_node("Concat", ["total", "largest", "sum", "product"], ["out"], axis=1),
+    ]
+
+
+def _corner(pooling: Pooling, most_cells: int, dtype: type, out: str = "out") -> list[onnx.NodeProto]:
     node, nodes = helper.make_node, []
     for axis, name in enumerate("ab"):
         if pooling.name == "MICP":
             # ONNX has no running maximum; a window as long as the map, padded on one side, is one.
             kernel, pads = [1, 1], [0, 0, 0, 0]
             kernel[axis], pads[axis + 2 * pooling.value] = most_cells, most_cells - 1
-            nodes.append(node("MaxPool", [name], [f"{name}_pooled"], kernel_shape=kernel, pads=pads))
+            nodes.append(node("MaxPool", [name], [f"{name}_{out}"], kernel_shape=kernel, pads=pads))
         else:
             nodes += [
                 node("Relu", [name], [f"{name}_positive"]),
@@ -89,11 +102,11 @@ def _corner(pooling: Pooling, most_cells: int, dtype: type) -> list[onnx.NodePro
                 node(
                     "Cast",
                     [f"{name}_sum"],
-                    [f"{name}_pooled"],
+                    [f"{name}_{out}"],
                     to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)),
                 ),
             ]
-    return [*nodes, node("Add", ["a_pooled", "b_pooled"], ["out"])]
+    return [*nodes, node("Add", [f"a_{out}", f"b_{out}"], [out])]
 
 
 def _snow(pooling: Pooling, channels: int, dtype: type) -> list[onnx.NodeProto]:

@@ -5,67 +5,97 @@ from __future__ import annotations
 import logging
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
 
-from runtime.backends.model import INPUT_NAME
+from export.samples import Batch
 from runtime.geometry import Array
+
+_LARGE = 1000  # values; smaller tensors are left as they are
 
 
 class _Batches(quantization.CalibrationDataReader):
-    def __init__(self, batches: list[Array]) -> None:
-        self._batches = iter(batches)
+    def __init__(self, names: list[str], batches: list[Batch]) -> None:
+        self._feeds = (dict(zip(names, batch)) for batch in batches)
 
     def get_next(self) -> dict[str, Array] | None:
-        return next(({INPUT_NAME: batch} for batch in self._batches), None)
+        return next(self._feeds, None)
 
 
-def quantize(model: onnx.ModelProto, batches: list[Array]) -> onnx.ModelProto:
-    """Symmetric INT8 Q/DQ pairs around the 3x3 convolutions, which do nearly all the work.
+def quantize(model: onnx.ModelProto, batches: list[Batch], signed: bool) -> onnx.ModelProto:
+    """8-bit Q/DQ pairs around the layers that do nearly all the work.
 
-    The 1x1 ones stay in floating point: they read the pooled sums, whose range grows with the
-    page, and give the coordinates.
+    TensorRT wants them `signed` and symmetric, before the 3x3 convolutions only. ONNX Runtime is
+    fastest on a CPU with unsigned ones, on every tensor between the first and the last of those.
+    What reads the pooled sums, whose range grows with the page, or gives coordinates stays float.
     """
     kernels = {tensor.name: tensor.dims[-1] for tensor in model.graph.initializer if len(tensor.dims) == 4}
     names = [n.name for n in model.graph.node if n.op_type == "Conv" and kernels.get(n.input[1], 1) > 1]
+    if not names:
+        return model
+    options: dict[str, Any] = {
+        "nodes_to_quantize": names,
+        "extra_options": {
+            "ActivationSymmetric": True,
+            "QuantizeBias": False,
+            "OpTypesToExcludeOutputQuantization": ["Conv"],
+        },
+    }
+    if not signed:
+        options = {
+            "reduce_range": True,  # weights of 7 bits: with 8, x86 processors without VNNI overflow
+            "nodes_to_quantize": _trunk(model.graph, names),
+            "activation_type": quantization.QuantType.QUInt8,
+        }
     logging.disable(logging.WARNING)  # it advises a pre-processing step that export has done
     try:
         with tempfile.TemporaryDirectory() as folder:
             source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
             onnx.save(model, source)
-            quantization.quantize_static(
-                source,
-                target,
-                _Batches(batches),
-                per_channel=True,
-                nodes_to_quantize=names,
-                extra_options={
-                    "ActivationSymmetric": True,
-                    "QuantizeBias": False,
-                    "OpTypesToExcludeOutputQuantization": ["Conv"],
-                },
-            )
+            feeds = _Batches([value.name for value in model.graph.input], batches)
+            quantization.quantize_static(source, target, feeds, per_channel=True, **options)
             return onnx.load(target)
     finally:
         logging.disable(logging.NOTSET)
 
 
-def store_weights_in_half(model: onnx.ModelProto) -> None:
-    """Halve the file where that changes no value. Engines fold the casts when they load it."""
-    casts = []
-    for tensor in model.graph.initializer:
-        weights = numpy_helper.to_array(tensor)
-        if (
-            weights.dtype == np.float32
-            and weights.size > 1000
-            and (weights.astype(np.float16) == weights).all()
-        ):
-            name = tensor.name
+def _trunk(graph: onnx.GraphProto, convolutions: list[str]) -> list[str]:
+    """Those convolutions, and the shortcuts, sums and activations between them."""
+    summed = {name for node in graph.node if node.op_type == "Add" for name in node.input}
+    chosen, in_bytes = [], {"", *(tensor.name for tensor in graph.initializer)}
+    for node in graph.node:
+        is_shortcut = node.op_type == "Conv" and node.output[0] in summed
+        follows = (is_shortcut or node.op_type in ("Add", "Relu", "Resize")) and set(node.input) <= in_bytes
+        if node.name in convolutions or follows:
+            chosen.append(node.name)
+            in_bytes.update(node.output)
+    return chosen
+
+
+def store_weights_smaller(model: onnx.ModelProto, in_bytes: bool) -> None:
+    """As float16 where that changes no value, or all as scaled bytes. Engines expand them on loading."""
+    graph, nodes = model.graph, []
+    for tensor in list(graph.initializer):
+        weights, name = numpy_helper.to_array(tensor), tensor.name
+        if weights.dtype != np.float32 or weights.size <= _LARGE:
+            continue
+        if in_bytes:
+            # Each output channel has its own scale: a convolution's first axis, a matrix's last.
+            within = tuple(range(1, weights.ndim)) if weights.ndim > 2 else 0
+            scale = np.maximum(np.abs(weights).max(within, keepdims=True) / 127, 1e-12).astype(np.float32)
+            tensor.CopyFrom(
+                numpy_helper.from_array((weights / scale).round().astype(np.int8), f"{name}.bytes")
+            )
+            graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
+            nodes.append(helper.make_node("Cast", [tensor.name], [f"{name}.whole"], to=TensorProto.FLOAT))
+            nodes.append(helper.make_node("Mul", [f"{name}.whole", f"{name}.scale"], [name]))
+        elif (weights.astype(np.float16) == weights).all():
             tensor.CopyFrom(numpy_helper.from_array(weights.astype(np.float16), f"{name}.half"))
-            casts.append(helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT))
-    nodes = [*casts, *model.graph.node]
-    del model.graph.node[:]
-    model.graph.node.extend(nodes)
+            nodes.append(helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT))
+    nodes += graph.node
+    del graph.node[:]
+    graph.node.extend(nodes)

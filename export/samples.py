@@ -6,22 +6,29 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 from PIL import Image
 
-from runtime.card import Card, DiagramCard
+from runtime.card import Card, DiagramCard, MathCard
 from runtime.crops import Cropper, crop_grids
 from runtime.errors import InputError
+from runtime.formulas.sheets import StrokeSheet
+from runtime.formulas.steps import ages
 from runtime.geometry import Array
 from runtime.ink import extract_ink
 from runtime.inputs import Page, open_page, read_pages
+from runtime.reading.lines import block_ink
 from runtime.reading.rows import line_ink, pack_rows
-from runtime.view import Viewer
+from runtime.view import HostViewer
 from training.config import MaterialConfig, SourceConfig
 from training.data.camera import photograph
 from training.synthesis.generator import synthetic_source
+from training.synthesis.hand import Hand
+from training.synthesis.lettering import random_phrase, write
 from training.synthesis.material import Material
 
 _CROPS = 16
+Batch = tuple[Array, ...]  # a network's inputs, in order
 
 
 def synthetic_pages(count: int, seed: int) -> list[Page]:
@@ -40,23 +47,48 @@ def folder_pages(folder: Path, most: int) -> list[Page]:
     return [next(read_pages(file)) for file in files[:: -(-len(files) // most)]]
 
 
-def network_inputs(pages: list[Page], card: Card) -> dict[str, list[Array]]:
+def network_inputs(pages: list[Page], card: Card) -> dict[str, list[Batch]]:
     """For each of the model's networks, one batch for each page."""
     rng = np.random.default_rng(0)
-    inputs: dict[str, list[Array]] = defaultdict(list)
+    inputs: dict[str, list[Batch]] = defaultdict(list)
     for page in pages:
         ink = extract_ink(page.picture(1))
         pixel = np.sqrt(ink.size) / 448
         centres = rng.choice(np.argwhere(ink >= ink.max() // 2)[:, ::-1], _CROPS)
-        reach = rng.uniform(5, 45, (_CROPS, 2)) * pixel
         if isinstance(card, DiagramCard):
-            viewer = Viewer(page, card)
-            inputs["detector"].append(viewer.fitting(viewer.whole).tensor[None, None])
+            viewer, reach = HostViewer(page, card, {}), rng.uniform(5, 45, (_CROPS, 2)) * pixel
+            viewer.fitting(viewer.whole)
+            inputs["detector"].append((viewer.tensor()[None, None],))
             inputs["refiner"].append(
-                Cropper(ink)(crop_grids(np.hstack([centres - reach, centres + reach]), pixel))
+                (Cropper(ink)(crop_grids(np.hstack([centres - reach, centres + reach]), pixel)),)
             )
-        else:
-            boxes = np.hstack([centres - [40 * pixel, 9 * pixel], centres + [40 * pixel, 9 * pixel]])
-            lines = [255 - ink[y0 : y1 + 1, x0 : x1 + 1] for x0, y0, x1, y1 in boxes.clip(0).astype(int)]
-            inputs["reader"].append(pack_rows([line_ink(line) for line in lines])[0])
-    return {part: inputs[part] for part in card.input_shapes}
+            continue
+        boxes = np.hstack([centres - [40 * pixel, 9 * pixel], centres + [40 * pixel, 9 * pixel]])
+        lines = [255 - ink[y0 : y1 + 1, x0 : x1 + 1] for x0, y0, x1, y1 in boxes.clip(0).astype(int)]
+        inputs["reader"].append((pack_rows([line_ink(line) for line in lines])[0],))
+        inputs["lines"].append((np.stack([block_ink(line) for line in lines])[:, None],))
+        if isinstance(card, MathCard):
+            for part, batch in _math_inputs(card, rng).items():
+                inputs[part].append(batch)
+    return {part: inputs[part] for part in card.inputs}
+
+
+def _math_inputs(card: MathCard, rng: Generator) -> dict[str, Batch]:
+    """A written phrase for the encoder, and random states of the right form for the rest."""
+    points = write(random_phrase(rng), 20, Hand(rng)).lines
+    canvas = StrokeSheet(points).view(1).canvas.transpose(2, 0, 1)
+    count, moves, past = 9, 2, 6
+
+    def normal(*shape: int) -> Array:
+        return rng.normal(size=(1, *shape)).astype(np.float32)
+
+    layout = np.abs(normal(count, 7))
+    layout[..., 2:4] += layout[..., :2]
+    layout[..., 6] = 1
+    memory, steps = normal(count, card.feature_width), rng.integers(0, count, (1, moves, 4), np.int32)
+    coverage, cache = (normal(moves, count, 2) > 0).astype(np.float32), normal(past, card.cache_width)
+    return {
+        "encoder": (np.ascontiguousarray(canvas[None]),),
+        "context": (np.abs(memory), layout),
+        "decoder": (steps, coverage, memory, layout, cache, ages(moves, past, 4)[None]),
+    }

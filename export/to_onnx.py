@@ -6,6 +6,7 @@ import argparse
 import logging
 import sys
 import warnings
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -15,20 +16,24 @@ from torch import nn
 
 from export import pooling_nodes
 from export.parity import TOLERANCES, check_parity
-from export.precision import quantize, store_weights_in_half
-from export.samples import folder_pages, network_inputs, synthetic_pages
+from export.precision import quantize, store_weights_smaller
+from export.samples import Batch, folder_pages, network_inputs, synthetic_pages
 from runtime.backends import load_backend
-from runtime.backends.model import INPUT_NAME, part_path
+from runtime.backends.model import part_path
 from runtime.backends.onnx_backend import OnnxNetwork
-from runtime.card import LARGEST_VIEW, METADATA_KEY, Card, DiagramCard
+from runtime.card import LARGEST_VIEW, METADATA_KEY, Axis, Card, DiagramCard
 from runtime.command import run_command
 from runtime.errors import InputError
 from runtime.files import replacing
 from runtime.geometry import Array
-from training.checkpoint import SHIPPED_CHECKPOINT, SHIPPED_READER_CHECKPOINT, load_model
+from training.checkpoint import SHIPPED_CHECKPOINTS, load_model
 from training.inference import Deployed, replace_pooling
 
-_SHIPPED = {"shipped": SHIPPED_CHECKPOINT, "shipped-reader": SHIPPED_READER_CHECKPOINT}
+_SHIPPED = {
+    "shipped" if task == "diagram" else f"shipped-{file.stem}": file
+    for task, file in SHIPPED_CHECKPOINTS.items()
+}
+_TRACED_SIZES = {"batch": 2, "candidates": 5, "moves": 3, "past": 4, "seen": 7}
 _CALIBRATION_PAGES = 32
 _IR_VERSION = 8  # what the oldest supported ONNX Runtime and TensorRT read
 
@@ -40,13 +45,13 @@ def export_onnx(
     plugins: bool = False,
     calibration: Path | None = None,
 ) -> list[Path]:
-    """Write `out`, and the refiner beside it. Nothing is written unless both match torch."""
+    """Write `out`, and any further network beside it. Nothing is written unless all match torch."""
     if out.suffix != ".onnx":
         raise InputError(f"{out}: the name must end in .onnx")
     model, reference = load_model(checkpoint), load_backend("torch", checkpoint, None)
     replace_pooling(model, pooling_nodes.PoolingNode)
     card, checks = model.card, parity_inputs(model.card)
-    if precision == "int8":
+    if precision.endswith("int8"):
         pages = (
             folder_pages(calibration, _CALIBRATION_PAGES)
             if calibration
@@ -56,9 +61,9 @@ def export_onnx(
     files = {}
     for part, network in model.parts().items():
         graph = _trace(network, part, card, half=precision == "fp16")
-        if precision == "int8":
-            graph = quantize(graph, calibration_inputs[part])
-        store_weights_in_half(graph)
+        if precision.endswith("int8"):
+            graph = quantize(graph, calibration_inputs[part], signed=precision == "int8")
+        store_weights_smaller(graph, in_bytes=precision == "compact")
         onnx.helper.set_model_props(graph, {"precision": precision, METADATA_KEY: card.to_json()})
         standard = pooling_nodes.with_standard_operators(graph)
         onnx.checker.check_model(standard)
@@ -72,32 +77,46 @@ def export_onnx(
     return list(files)
 
 
-def parity_inputs(card: Card) -> dict[str, list[Array]]:
+def parity_inputs(card: Card) -> dict[str, list[Batch]]:
     """Two pages, in batches of three and of one: neither is the traced size."""
+
+    def three(array: Array) -> Array:
+        flips = (array[0, :, ::-1], array[0, :, :, ::-1]) if array.dtype == np.uint8 else (array[0],) * 2
+        return np.stack([array[0], *flips])
+
     return {
-        part: [np.stack([first[0], first[0, :, ::-1], first[0, :, :, ::-1]]), second[:1]]
+        part: [tuple(map(three, first)), tuple(array[:1] for array in second)]
         for part, (first, second) in network_inputs(synthetic_pages(2, 0), card).items()
     }
 
 
 def _trace(network: nn.Module, part: str, card: Card, half: bool) -> onnx.ModelProto:
-    dynamic = torch.export.Dim.DYNAMIC
-    smallest, _, largest = card.input_shapes[part]
-    names = {0: "batch", 2: "height", 3: "width"}
-    axes = {axis: name for axis, name in names.items() if smallest[axis] != largest[axis]}
-    sides = [smallest[axis] * (axis if axis in axes else 1) for axis in (2, 3)]
+    inputs = card.inputs[part]
+    axes = [
+        {i: axis.name for i, axis in enumerate(given.axes) if isinstance(axis, Axis)}
+        for given in inputs.values()
+    ]
+    examples = tuple(
+        torch.zeros(
+            [
+                a if isinstance(a, int) else _TRACED_SIZES.get(a.name, a.least * i)
+                for i, a in enumerate(given.axes)
+            ],
+            dtype=getattr(torch, given.dtype),
+        )
+        for given in inputs.values()
+    )
     deployed = Deployed(network, torch.float16 if half else torch.float32).eval()
     deployed.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    example = torch.zeros((2, 1, *sides), dtype=torch.uint8)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
             deployed,
-            (example,),
-            input_names=[INPUT_NAME],
-            output_names=list(deployed(example)),
-            dynamic_shapes=(dict.fromkeys(axes, dynamic),),
+            examples,
+            input_names=list(inputs),
+            output_names=list(deployed(*examples)),
+            dynamic_shapes=(tuple(dict.fromkeys(own, torch.export.Dim.DYNAMIC) for own in axes),),
             opset_version=pooling_nodes.OPSET,
             dynamo=True,
             verbose=False,
@@ -111,28 +130,26 @@ def _trace(network: nn.Module, part: str, card: Card, half: bool) -> onnx.ModelP
     return graph
 
 
-def _strip(model: onnx.ModelProto, axes: dict[int, str]) -> None:
+def _strip(model: onnx.ModelProto, axes: list[dict[int, str]]) -> None:
     """Name the axes plainly, and drop the exporter's notes, which hold this machine's paths."""
     model.ir_version = _IR_VERSION
     graph = model.graph
     del graph.value_info[:]
     for item in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         del item.metadata_props[:]
-    for values, names in (
-        (graph.input, axes),
-        (graph.output, {0: "batch", 1: "steps", 2: "rows", 3: "columns"}),
-    ):
-        for value in values:
-            for axis, dim in enumerate(value.type.tensor_type.shape.dim):
-                if dim.dim_param:
-                    dim.dim_param = names[axis]
+    for value, names in zip_longest((*graph.input, *graph.output), axes):
+        dims = value.type.tensor_type.shape.dim
+        of_output = {0: "batch", 2: "rows", 3: "columns"} if len(dims) == 4 else {0: "batch"}
+        for axis, dim in enumerate(dims):
+            if dim.dim_param:
+                dim.dim_param = (names or of_output).get(axis, f"{value.name}_{axis}")
 
 
 def add_arguments(parser: argparse.ArgumentParser, precision: str) -> None:
     def checkpoint(name: str) -> Path:
         return _SHIPPED.get(name, Path(name))
 
-    parser.add_argument("checkpoint", type=checkpoint, help="a .pth file, 'shipped' or 'shipped-reader'")
+    parser.add_argument("checkpoint", type=checkpoint, help=f"a .pth file, or one of {', '.join(_SHIPPED)}")
     parser.add_argument("-o", "--out", type=Path, help="by default, beside the checkpoint")
     parser.add_argument("--precision", choices=list(TOLERANCES), default=precision)
     parser.add_argument("--plugins", action="store_true", help="TensorRT plugin nodes for the pooling")

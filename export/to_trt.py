@@ -23,15 +23,17 @@ def export_engine(
     calibration: Path | None = None,
     gpu: int = 0,
 ) -> list[Path]:
-    """Write `out`, and the refiner's engine beside it. Nothing is written unless both match torch."""
+    """Write `out`, and any further engine beside it. Nothing is written unless all match torch."""
     if out.suffix not in (".engine", ".plan"):
         raise InputError(f"{out}: the name must end in .engine or .plan")
+    if precision == "uint8":
+        raise InputError("uint8 is for ONNX Runtime on a CPU; TensorRT takes int8")
     try:
-        from runtime.backends.tensorrt_backend import open_device
+        from runtime.backends.on_device import open_device
         from runtime.backends.tensorrt_build import build_engine
     except ImportError as error:
         raise DeviceError(f"{error} (the `gpu` extra of drawnnet installs it)") from error
-    device = open_device(gpu)
+    device = open_device(gpu, "tensorrt")
     with tempfile.TemporaryDirectory() as folder, device.current():
         trial = Path(folder, out.name)
         graphs = export_onnx(checkpoint, trial.with_suffix(".onnx"), precision, plugins, calibration)

@@ -14,6 +14,8 @@ import numpy as np
 from cuda.bindings import driver
 from numpy.typing import NDArray
 
+_DEFAULT_STREAM = 1  # CU_STREAM_LEGACY
+
 
 class CudaError(RuntimeError):
     pass
@@ -30,12 +32,30 @@ def call(function: Callable[..., tuple[Any, ...]], *arguments: Any) -> Any:
     return results[0] if results else None
 
 
+def device_of(pointer: int) -> int:
+    call(driver.cuInit, 0)
+    ordinal = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
+    return int(call(driver.cuPointerGetAttribute, ordinal, pointer))
+
+
+def wait_for_producer(interface: dict[str, Any]) -> None:
+    """Until an array is written. Where it names no stream, as torch's do not, that is the default one.
+
+    Waiting for the whole device would spoil a graph that another thread is recording.
+    """
+    call(driver.cuStreamSynchronize, interface.get("stream") or _DEFAULT_STREAM)
+
+
 class Device:
     def __init__(self, index: int) -> None:
         call(driver.cuInit, 0)
+        self._index = index
         self._handle = call(driver.cuDeviceGet, index)
         self._context = call(driver.cuDevicePrimaryCtxRetain, self._handle)
         self.name = call(driver.cuDeviceGetName, 128, self._handle).split(b"\0")[0].decode()
+
+    def holds(self, pointer: int) -> bool:
+        return device_of(pointer) == self._index
 
     @contextmanager
     def current(self) -> Iterator[None]:
@@ -53,6 +73,11 @@ class Workspace:
     def __init__(self) -> None:
         self.stream = int(call(driver.cuStreamCreate, driver.CUstream_flags.CU_STREAM_NON_BLOCKING))
         self._releases: list[tuple[Any, Any]] = [(driver.cuStreamDestroy, self.stream)]
+        self._kept: list[object] = []
+
+    def keep(self, thing: object) -> None:
+        """Alive until the workspace is closed."""
+        self._kept.append(thing)
 
     def allocate(self, size: int) -> int:
         pointer = int(call(driver.cuMemAlloc, max(size, 1)))
@@ -63,7 +88,11 @@ class Workspace:
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
         pointer = int(call(driver.cuMemAllocHost, size))
         self._releases.append((driver.cuMemFreeHost, pointer))
+        ctypes.memset(pointer, 0, size)
         return np.ctypeslib.as_array((ctypes.c_byte * size).from_address(pointer)).view(dtype).reshape(shape)
+
+    def clear(self, pointer: int, size: int) -> None:
+        call(driver.cuMemsetD8Async, pointer, 0, size, self.stream)
 
     def upload(self, pointer: int, array: NDArray[Any]) -> None:
         call(driver.cuMemcpyHtoDAsync, pointer, array.ctypes.data, array.nbytes, self.stream)
@@ -88,5 +117,6 @@ class Workspace:
         return lambda: call(driver.cuGraphLaunch, runnable, self.stream)
 
     def close(self) -> None:
+        self._kept.clear()
         while self._releases:
             call(*self._releases.pop())

@@ -1,4 +1,4 @@
-"""Runs the frame kernel on an array that another library holds on the GPU."""
+"""A small grey copy of an array that another library holds on the GPU."""
 
 from __future__ import annotations
 
@@ -7,27 +7,26 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from cuda.bindings import driver
 from numpy.typing import NDArray
 
-from plugins.cuda import Device, Workspace, call
+from plugins.cuda import Device, Workspace, device_of, wait_for_producer
+from plugins.frame_plan import PLAN_SIZE, frame_fields, spread
 from plugins.kernels import run_kernel
-from plugins.operators import frame_launch
 
 _device = cache(Device)
 
 
 def reduce_frame(interface: dict[str, Any], factor: int) -> NDArray[np.uint8]:
-    """`interface` is a `__cuda_array_interface__` of uint8: (H, W) or (H, W, colours)."""
-    pointer, (height, width) = interface["data"][0], interface["shape"][:2]
+    """The mean of each `factor` x `factor` block of a `__cuda_array_interface__` of uint8."""
+    height, width = interface["shape"][:2]
     picture = np.empty((-(-height // factor), -(-width // factor)), np.uint8)
-    call(driver.cuInit, 0)
-    ordinal = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
-    with _device(int(call(driver.cuPointerGetAttribute, ordinal, pointer))).current():
-        call(driver.cuCtxSynchronize)  # torch does not say which stream is still writing the frame
-        with closing(Workspace()) as workspace:
-            out = workspace.allocate(picture.nbytes)
-            run_kernel(frame_launch(interface, factor), (pointer, out), workspace.stream)
-            workspace.download(picture, out)
-            workspace.wait()
+    fields = (*frame_fields(interface).values(), 0, 0, width, height, factor, *picture.shape[::-1])
+    plan = np.pad(np.array(fields, np.int64), (0, PLAN_SIZE - len(fields)))
+    with _device(device_of(interface["data"][0])).current(), closing(Workspace()) as workspace:
+        wait_for_producer(interface)
+        on_device, out = workspace.allocate(plan.nbytes), workspace.allocate(picture.nbytes)
+        workspace.upload(on_device, plan)
+        run_kernel(spread("grey_window"), (on_device, out, 0), workspace.stream)
+        workspace.download(picture, out)
+        workspace.wait()
     return picture

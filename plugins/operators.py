@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ PLUGIN_VERSION = "1"
 PLUGIN_NAMESPACE = ""
 PREFIX = "DrawnNet"
 # Each operator has one integer attribute.
-ATTRIBUTES = {"MICP": "top_left", "CICP": "top_left", "SCP": "radius"}
+ATTRIBUTES = {"MICP": "top_left", "CICP": "top_left", "Corners": "top_left", "SCP": "radius"}
 _THREADS = 128
 
 
@@ -38,22 +39,23 @@ class Pooling:
     def attribute(self) -> str:
         return ATTRIBUTES[self.name]
 
+    @property
+    def growth(self) -> int:
+        """Output channels to each of an input."""
+        return 4 if self.name == "Corners" else 1
+
+    def output_shape(self, shape: Sequence[Any]) -> tuple[Any, ...]:
+        return shape[0], shape[1] * self.growth, shape[2], shape[3]
+
     def launch(self, shape: tuple[int, ...], half: bool) -> Launch:
         """For contiguous (batch, channel, height, width) tensors."""
         batch, channels, height, width = shape
         planes = batch * channels
         blocks = -(-planes * height * width // _THREADS) if self.name == "SCP" else planes
         kernel = f"{self.name.lower()}_{'fp16' if half else 'fp32'}"
-        return Launch(kernel, blocks, _THREADS, (planes, height, width, self.value))
-
-
-def frame_launch(interface: dict[str, Any], factor: int) -> Launch:
-    """For the uint8 array that a `__cuda_array_interface__` describes."""
-    height, width, channels = (*interface["shape"], 1)[:3]
-    strides = (*(interface.get("strides") or (width * channels, channels)), 1)[:3]
-    pixels = -(-height // factor) * -(-width // factor)
-    integers = (height, width, min(channels, 3), *strides, factor)
-    return Launch("reduce_frame", -(-pixels // _THREADS), _THREADS, integers)
+        return Launch(
+            kernel, blocks, _THREADS, (channels if self.growth > 1 else planes, height, width, self.value)
+        )
 
 
 def kernel_source() -> bytes:

@@ -59,6 +59,55 @@ __device__ void corner_pool(const T* vertical, const T* horizontal, T* out, int 
     }
 }
 
+// MICP and CICP together, and the branch's four mixtures of them: each input is read once and each output
+// written once, all along rows. One block for each plane. It scans a band of rows in shared memory, while
+// the columns' running values stay there from band to band.
+#define BAND 4096
+#define WIDEST 1024
+
+template <typename T>
+__device__ void both_pools(const T* vertical, const T* horizontal, T* out, int channels, int height, int width,
+                           bool top_left) {
+    __shared__ float row_largest[BAND], row_sum[BAND], column_largest[WIDEST], column_sum[WIDEST];
+    const int area = height * width, pitch = width | 1, band = BAND / pitch;  // an odd pitch avoids bank conflicts
+    vertical += (long long)blockIdx.x * area;
+    horizontal += (long long)blockIdx.x * area;
+    out += ((long long)(blockIdx.x / channels) * 4 * channels + blockIdx.x % channels) * area;
+    const long long part = (long long)channels * area;
+    // Counting from the far corner turns a top-left pooling into a bottom-right one.
+    const int first = top_left ? area - 1 : 0, step = top_left ? -1 : 1;
+    for (int top = 0; top < height; top += band) {
+        const int rows = height - top < band ? height - top : band;
+        for (int i = threadIdx.x; i < rows * width; i += blockDim.x)
+            row_largest[i / width * pitch + i % width] = load(horizontal + first + step * (top * width + i));
+        __syncthreads();
+        for (int y = threadIdx.x; y < rows; y += blockDim.x) {
+            float largest = row_largest[y * pitch], sum = 0.0f;
+            for (int at = y * pitch; at < y * pitch + width; ++at) {
+                row_sum[at] = sum = PositiveSum::next(sum, row_largest[at]);
+                row_largest[at] = largest = Largest::next(largest, row_largest[at]);
+            }
+        }
+        __syncthreads();
+        for (int x = threadIdx.x; x < width; x += blockDim.x) {
+            float largest = top ? column_largest[x] : load(vertical + first + step * x);
+            float sum = top ? column_sum[x] : 0.0f;
+            for (int y = 0; y < rows; ++y) {
+                const int at = first + step * ((top + y) * width + x);
+                const float value = load(vertical + at);
+                largest = Largest::next(largest, value), sum = PositiveSum::next(sum, value);
+                const float peak = largest + row_largest[y * pitch + x], total = (sum + row_sum[y * pitch + x]) / 32;
+                store(out + at, total);
+                store(out + part + at, peak);
+                store(out + 2 * part + at, total + peak);
+                store(out + 3 * part + at, total * peak);
+            }
+            column_largest[x] = largest, column_sum[x] = sum;
+        }
+        __syncthreads();
+    }
+}
+
 // One thread for each output element.
 template <typename T>
 __device__ void snow_pool(const T* in, T* out, int planes, int height, int width, int radius) {
@@ -74,7 +123,8 @@ __device__ void snow_pool(const T* in, T* out, int planes, int height, int width
     store(out + at, sum);
 }
 
-// All kernels share one signature, so that one launcher serves them. SCP ignores `b`.
+// All kernels share one signature, so that one launcher serves them. SCP ignores `b`, and for
+// the fused kernel `planes` is those of one page.
 #define KERNEL(name, T, body)                                                              \
     extern "C" __global__ void name(const T* a, const T* b, T* out, int planes, int height, \
                                     int width, int attribute) { body; }
@@ -83,5 +133,7 @@ KERNEL(micp_fp32, float, corner_pool<Largest>(a, b, out, height, width, attribut
 KERNEL(micp_fp16, Half, corner_pool<Largest>(a, b, out, height, width, attribute))
 KERNEL(cicp_fp32, float, corner_pool<PositiveSum>(a, b, out, height, width, attribute))
 KERNEL(cicp_fp16, Half, corner_pool<PositiveSum>(a, b, out, height, width, attribute))
+KERNEL(corners_fp32, float, both_pools(a, b, out, planes, height, width, attribute))
+KERNEL(corners_fp16, Half, both_pools(a, b, out, planes, height, width, attribute))
 KERNEL(scp_fp32, float, snow_pool(a, out, planes, height, width, attribute))
 KERNEL(scp_fp16, Half, snow_pool(a, out, planes, height, width, attribute))

@@ -44,7 +44,11 @@ class PoolingPlugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, 
         return [input_types[0]]
 
     def get_output_shapes(self, inputs: Sequence[Any], shape_inputs: Any, builder: Any) -> list[Any]:
-        return [trt.DimsExprs(inputs[0])]
+        shape = trt.DimsExprs(inputs[0])
+        shape[1] = builder.operation(
+            trt.DimensionOperation.PROD, shape[1], builder.constant(self.pooling.growth)
+        )
+        return [shape]
 
     def supports_format_combination(self, position: int, tensors: Sequence[Any], input_count: int) -> bool:
         tensor, first = tensors[position].desc, tensors[0].desc

@@ -16,7 +16,9 @@ class KernelPooling(nn.Module):
 
     def forward(self, *inputs: Tensor) -> Tensor:
         planar = [tensor.contiguous() for tensor in inputs]
-        out = torch.empty_like(planar[0])
+        out = planar[0].new_empty(self.pooling.output_shape(planar[0].shape))
         pointers, stream = [t.data_ptr() for t in planar], torch.cuda.current_stream().cuda_stream
-        launch(self.pooling, pointers, out.data_ptr(), tuple(out.shape), out.dtype == torch.float16, stream)
+        launch(
+            self.pooling, pointers, out.data_ptr(), tuple(planar[0].shape), out.dtype == torch.float16, stream
+        )
         return out.contiguous(memory_format=torch.channels_last)

@@ -1,7 +1,9 @@
-"""DrawnNet's runtime: a picture of a hand-drawn diagram in, a graph out."""
+"""DrawnNet's runtime: a hand-drawn diagram to a graph, and a handwritten formula to LaTeX."""
 
 from runtime.diagram import Diagram, Edge, Node, Text
 from runtime.errors import DeviceError, DrawnNetError, InputError, ModelError
+from runtime.formulas.recognizer import MathRecognizer
+from runtime.formulas.result import Formula
 from runtime.reading.reader import Reader
 from runtime.recognizer import Recognizer
 
@@ -10,7 +12,9 @@ __all__ = [
     "Diagram",
     "DrawnNetError",
     "Edge",
+    "Formula",
     "InputError",
+    "MathRecognizer",
     "ModelError",
     "Node",
     "Reader",

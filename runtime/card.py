@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from runtime.errors import ModelError
 from runtime.notation import Notation
@@ -13,17 +13,46 @@ from runtime.notation import Notation
 FORMAT_VERSION = 1
 METADATA_KEY = "drawnnet"
 
-Shape = tuple[int, ...]
 # The networks' inputs: sizes in pixels, and the most in one batch.
 LARGEST_VIEW, MOST_PAGES = 2048, 4
 CROP_SIDE, MOST_CROPS = 48, 256
 ROW_HEIGHT, ROW_WIDTH, WIDEST_ROW, MOST_ROWS = 32, 384, 1536, 64
+BLOCK_HEIGHT, BLOCK_WIDTH = 96, 64
+CANVAS_CHANNELS, CANVAS_MULTIPLE, TALLEST_CANVAS, WIDEST_CANVAS = 4, 16, 768, 4096
+MOST_CANDIDATES, MOST_MOVES, MOST_BEAMS = 256, 768, 32
 
 # The layout of the networks' outputs; docs/onnx.md describes each.
 BOX_ANCHORS = ("top_left", "bottom_right", "centre")
 PATH_STEPS = (-56.0, -28.0, -12.0, 0.0, 12.0, 28.0, 56.0)  # pixels along a connector, towards its head
 PATH_POINTS = len(PATH_STEPS) + 2  # with the tail before them and the head after
 ARROW_EMBEDDING_SIZE = 4
+CELL = 8  # pixels to a cell of the math encoder's maps
+
+
+class Axis(NamedTuple):
+    """One whose size may change from call to call."""
+
+    name: str
+    least: int
+    usual: int
+    most: int
+
+
+class Input(NamedTuple):
+    """One input of a network. Its first axis is the batch."""
+
+    dtype: str
+    axes: tuple[Axis | int, ...]
+
+    def shape(self, size: Literal["least", "usual", "most"]) -> tuple[int, ...]:
+        return tuple(axis if isinstance(axis, int) else getattr(axis, size) for axis in self.axes)
+
+
+Inputs = dict[str, dict[str, Input]]
+
+
+def _ink(*axes: Axis | int) -> dict[str, Input]:
+    return {"ink": Input("uint8", axes)}
 
 
 @dataclass(frozen=True)
@@ -40,14 +69,15 @@ class Card:
     """What every model says of itself."""
 
     task: ClassVar[str]
+    title: ClassVar[str]
     config: dict[str, Any] = field(default_factory=dict)
     training_data: tuple[Credit, ...] = ()
     terms: str = ""
     weights_id: str = ""  # ties the files of one model together
 
     @property
-    def input_shapes(self) -> dict[str, tuple[Shape, Shape, Shape]]:
-        """For each of the model's networks, main one first: its smallest, usual and largest input."""
+    def inputs(self) -> Inputs:
+        """For each of the model's networks, main one first: its inputs by name, in order."""
         raise NotImplementedError
 
     def to_json(self) -> str:
@@ -56,19 +86,58 @@ class Card:
 
 @dataclass(frozen=True, kw_only=True)
 class ReaderCard(Card):
-    task = "text"
+    task, title = "text", "a reader"
     alphabet: str
 
     @property
-    def input_shapes(self) -> dict[str, tuple[Shape, Shape, Shape]]:
-        sizes = (1, ROW_WIDTH), (4, ROW_WIDTH), (MOST_ROWS, WIDEST_ROW)
-        smallest, usual, largest = ((rows, 1, ROW_HEIGHT, width) for rows, width in sizes)
-        return {"reader": (smallest, usual, largest)}
+    def inputs(self) -> Inputs:
+        width = Axis("width", ROW_WIDTH, ROW_WIDTH, WIDEST_ROW)
+        return {"reader": _ink(Axis("batch", 1, 4, MOST_ROWS), 1, ROW_HEIGHT, width)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinesCard(Card):
+    task, title = "lines", "a line finder"
+
+    @property
+    def inputs(self) -> Inputs:
+        return {"lines": _ink(Axis("batch", 1, 16, MOST_CROPS), 1, BLOCK_HEIGHT, BLOCK_WIDTH)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class MathCard(Card):
+    task, title = "math", "a math model"
+    labels: list[str]  # of the symbols, as LaTeX
+    feature_width: int
+    cache_width: int
+
+    @property
+    def inputs(self) -> Inputs:
+        height = Axis("height", CANVAS_MULTIPLE, 64, TALLEST_CANVAS)
+        width = Axis("width", CANVAS_MULTIPLE, 256, WIDEST_CANVAS)
+        formulas, beams = Axis("batch", 1, 1, MOST_PAGES), Axis("batch", 1, 8, MOST_BEAMS)
+        candidates = Axis("candidates", 2, 16, MOST_CANDIDATES)
+        moves, past = Axis("moves", 1, 1, MOST_MOVES), Axis("past", 1, 16, MOST_MOVES)
+        return {
+            "encoder": _ink(formulas, CANVAS_CHANNELS, height, width),
+            "context": {
+                "features": Input("float32", (formulas, candidates, self.feature_width)),
+                "layout": Input("float32", (formulas, candidates, 7)),
+            },
+            "decoder": {
+                "steps": Input("int32", (beams, moves, 4)),
+                "coverage": Input("float32", (beams, moves, candidates, 2)),
+                "memory": Input("float32", (beams, candidates, self.feature_width)),
+                "layout": Input("float32", (beams, candidates, 7)),
+                "cache": Input("float32", (beams, past, self.cache_width)),
+                "ages": Input("float32", (beams, moves, Axis("seen", 2, 17, MOST_MOVES + 1))),
+            },
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
 class DiagramCard(Card):
-    task = "diagram"
+    task, title = "diagram", "a diagram model"
     notations: tuple[Notation, ...]
     decoding: Literal["regression", "embedding"]
     stride: int  # input pixels per output cell
@@ -77,12 +146,12 @@ class DiagramCard(Card):
     has_refiner: bool
 
     @property
-    def input_shapes(self) -> dict[str, tuple[Shape, Shape, Shape]]:
-        side = -(-self.first_look // self.size_multiple) * self.size_multiple
-        smallest = (1, 1, self.size_multiple, self.size_multiple)
-        detector = smallest, (1, 1, side, side), (MOST_PAGES, 1, LARGEST_VIEW, LARGEST_VIEW)
-        one, usual, most = ((count, 1, CROP_SIDE, CROP_SIDE) for count in (1, 32, MOST_CROPS))
-        return {"detector": detector, **({"refiner": (one, usual, most)} if self.has_refiner else {})}
+    def inputs(self) -> Inputs:
+        usual = -(-self.first_look // self.size_multiple) * self.size_multiple
+        height, width = (Axis(name, self.size_multiple, usual, LARGEST_VIEW) for name in ("height", "width"))
+        refiner = {"refiner": _ink(Axis("batch", 1, 32, MOST_CROPS), 1, CROP_SIDE, CROP_SIDE)}
+        detector = {"detector": _ink(Axis("batch", 1, 1, MOST_PAGES), 1, height, width)}
+        return detector | refiner if self.has_refiner else detector
 
     @cached_property
     def node_classes(self) -> list[tuple[str, str]]:

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from runtime.backends.model import Network
 from runtime.card import DiagramCard
 from runtime.decoding.boxes import decode_boxes
 from runtime.decoding.connectors import decode_connectors
-from runtime.decoding.detection import Detection, stack_boxes
+from runtime.decoding.detection import Detection, moved, stack_boxes
 from runtime.decoding.embeddings import decode_by_embedding
 from runtime.decoding.refine import refine
 from runtime.decoding.strokes import fit_to_strokes
 from runtime.geometry import Array, bounding_box, box_sizes, typical_size
 from runtime.notation import Notation
+from runtime.timing import lap
 from runtime.view import View, Viewer
 
 _MOST_LOOKS = 3
@@ -29,13 +29,15 @@ class Findings:
     pixel: float  # a detector pixel's size on the page
 
 
-def detect(viewer: Viewer, networks: dict[str, Network], notation: Notation | None) -> Findings:
+def detect(viewer: Viewer, notation: Notation | None) -> Findings:
     card = viewer.card
     view = viewer.fitting(viewer.whole)
     for look in range(_MOST_LOOKS):
-        maps = {name: batch[0] for name, batch in networks["detector"](view.tensor[None, None]).items()}
+        maps = viewer.maps()
+        lap("detector")
         by_embedding = card.decoding == "embedding"
         found = decode_by_embedding(maps, card) if by_embedding else decode_boxes(maps, card)
+        lap("keypoints")
         if look + 1 == _MOST_LOOKS:
             break
         closer = _closer_view(viewer, view, found, notation or choose_notation(found, card), look)
@@ -44,18 +46,22 @@ def detect(viewer: Viewer, networks: dict[str, Network], notation: Notation | No
         view = closer
     if not by_embedding:
         found += decode_connectors(maps, card, found)
-    found = [detection.moved(view.tensor_to_ink) for detection in found]
+    found = moved(found, view.tensor_to_ink)
+    lap("keypoints")
     if card.has_refiner:
-        found = refine(found, view.ink, view.pixel, networks["refiner"], card)
-    found = fit_to_strokes(found, view.ink, view.pixel)
-    found = [detection.moved(view.ink_to_page) for detection in found]
+        found = refine(found, viewer.refiner, view.pixel, card)
+    if found and (ink := viewer.clean_ink()) is not None:
+        found = fit_to_strokes(found, ink, view.pixel)
+    lap("refiner")
+    found = moved(found, view.ink_to_page)
     return Findings(found, notation or choose_notation(found, card), 1 / float(view.scale.mean()))
 
 
 def choose_notation(detections: list[Detection], card: DiagramCard) -> Notation:
     """The notation whose kinds explain the nodes best."""
     nodes = [d for d in detections if d.role == "node" and not d.container]
-    votes = sum((node.score**2 * np.exp(node.kinds) for node in nodes), np.zeros(len(card.node_classes)))
+    kinds = np.array([node.kinds for node in nodes]).reshape(-1, len(card.node_classes))
+    votes = np.square([node.score for node in nodes]) @ np.exp(kinds)
     owners = np.array([name for name, _ in card.node_classes])
     return max(card.notations, key=lambda notation: votes[owners == notation.name].sum())
 
@@ -82,7 +88,7 @@ def _closer_view(
 
 def _view_of_ink(viewer: Viewer, view: View) -> View | None:
     """Nothing was found: the drawing may be tiny, or crowded. Look closer at what ink there is."""
-    strong: Array = cv2.inRange(view.tensor, np.array(128), np.array(255))
+    strong: Array = cv2.inRange(viewer.tensor(), np.array(128), np.array(255))
     x, y, width, height = cv2.boundingRect(strong)
     if min(width, height) < 4:
         return None

@@ -1,11 +1,12 @@
-"""The result. Coordinates are in the upright input's pixels; a box is x0, y0, x1, y1."""
+"""The result. Coordinates are in the upright input's pixels, or the ink's own units; a box is x0, y0, x1, y1."""
 
 from __future__ import annotations
 
 import json
+import math
 import os
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from runtime.semantics.problems import Problem
 
 RESULT_VERSION = 1
+_OPTIONAL = ("trigger", "strokes")
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
 
@@ -30,6 +32,7 @@ class Node:
     score: float = 1.0
     text: str | None = None
     trigger: str | None = None  # of a BPMN event
+    strokes: list[int] | None = None  # for ink: the numbers of those that form it, from 0
 
 
 @dataclass
@@ -42,6 +45,7 @@ class Edge:
     points: list[Point]  # from tail to head
     score: float = 1.0
     text: str | None = None
+    strokes: list[int] | None = None
 
 
 @dataclass
@@ -51,6 +55,17 @@ class Text:
     score: float = 1.0
     text: str | None = None  # None where nothing was read
     owner: str | None = None  # the id of the node or edge that it labels
+    strokes: list[int] | None = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """How ink was drawn: a point of it is at point * scale + shift in a picture of this size."""
+
+    width: int
+    height: int
+    scale: float
+    shift: Point
 
 
 @dataclass
@@ -64,6 +79,38 @@ class Diagram:
     edges: list[Edge] = field(default_factory=list)
     texts: list[Text] = field(default_factory=list)
     style: Notation | None = field(default=None, repr=False, compare=False)  # the model's, if known
+    picture: Picture | None = None  # only for ink
+
+    @property
+    def items(self) -> list[Node | Edge | Text]:
+        return [*self.nodes, *self.edges, *self.texts]
+
+    def copy(self) -> Diagram:
+        """One that may be edited."""
+        edges = [Edge(**{**vars(edge), "points": list(edge.points)}) for edge in self.edges]
+        nodes, texts = [Node(**vars(n)) for n in self.nodes], [Text(**vars(t)) for t in self.texts]
+        return replace(self, nodes=nodes, edges=edges, texts=texts)
+
+    def transformed(self, scale: float, shift: Iterable[float]) -> Diagram:
+        """A copy with each point at point * scale + shift, to a tenth of the finer of the two units."""
+        (dx, dy), result = map(float, shift), self.copy()
+        digits = 1 + max(0, -math.floor(math.log10(scale)))
+
+        def move(x: float, y: float) -> Point:
+            return round(float(x * scale + dx), digits), round(float(y * scale + dy), digits)
+
+        for item in result.items:
+            item.box = (*move(*item.box[:2]), *move(*item.box[2:]))
+        for edge in result.edges:
+            edge.points = [move(*point) for point in edge.points]
+        return result
+
+    def in_pixels(self) -> Diagram:
+        """For ink, a copy in the pixels of its picture. Any other diagram is in pixels already."""
+        if (picture := self.picture) is None:
+            return self
+        drawn = self.transformed(picture.scale, picture.shift)
+        return replace(drawn, width=picture.width, height=picture.height, picture=None)
 
     @property
     def rules(self) -> Notation:
@@ -77,13 +124,17 @@ class Diagram:
 
     def to_dict(self) -> dict[str, Any]:
         fields = {"version": RESULT_VERSION, **vars(self)}
-        del fields["style"]
+        del fields["style"], fields["picture"]
         for key in ("nodes", "edges", "texts"):
-            fields[key] = [dict(vars(item)) for item in fields[key]]
-        for node in fields["nodes"]:
-            if node["trigger"] is None:
-                del node["trigger"]
-        return fields
+            fields[key] = [
+                {
+                    name: value
+                    for name, value in vars(item).items()
+                    if value is not None or name not in _OPTIONAL
+                }
+                for item in fields[key]
+            ]
+        return fields | {"picture": asdict(self.picture)} if self.picture else fields
 
     def to_json(self) -> str:
         """One line."""
@@ -99,10 +150,12 @@ class Diagram:
                     edge["points"] = [(x, y) for x, y in edge["points"]]
                 for key, part in (("nodes", Node), ("edges", Edge), ("texts", Text)):
                     fields[key] = [part(**{**item, "box": tuple(item["box"])}) for item in fields[key]]
+                if picture := fields.pop("picture", None):
+                    fields["picture"] = Picture(**{**picture, "shift": tuple(picture["shift"])})
                 diagram = cls(**fields, style=None)
-                diagram._check()
+                diagram.in_pixels()._check()
                 return diagram
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
             raise InputError(f"not a DrawnNet result: {error}") from error
         raise InputError(f"result format {version} is newer than this DrawnNet reads; upgrade drawnnet")
 
@@ -158,7 +211,7 @@ class Diagram:
 
     def _check(self) -> None:
         """JSON may have been edited by hand, so make sure that it is still a graph."""
-        items: list[Node | Edge | Text] = [*self.nodes, *self.edges, *self.texts]
+        items = self.items
         nodes, ids = {node.id for node in self.nodes}, {item.id for item in items}
         if len(ids) < len(items):
             raise ValueError("two items have one id")

@@ -36,8 +36,10 @@ def box_corners(box: Array) -> Array:
 
 def overlap_areas(a: Array, b: Array) -> Array:
     """The area that boxes share. Broadcasts."""
-    sizes = np.maximum(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0)
-    return sizes[..., 0] * sizes[..., 1]
+    # Side by side: numpy is several times slower on pairs of two.
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    return np.maximum(width, 0) * np.maximum(height, 0)
 
 
 def holds(outer: Array, inner: Array) -> Array:
@@ -93,20 +95,33 @@ def resample(path: Array, spacing: float) -> Array:
     return points_along(path, np.linspace(0, total, int(total / spacing) + 2))
 
 
+def ellipse(start: float = 0, turns: float = 1, count: int = 28) -> Array:
+    """An arc of the circle that fills the unit square. Angles are in turns, clockwise from the right."""
+    angles = 2 * np.pi * (start + np.linspace(0, turns, count))
+    return 0.5 + 0.5 * np.stack([np.cos(angles), np.sin(angles)], 1)
+
+
 def simplified(path: Array, tolerance: float) -> Array:
     """The path's corners, between its own two ends."""
     corners = cv2.approxPolyDP(path.astype(np.float32), tolerance, False).reshape(-1, 2)
     return np.concatenate([path[:1], corners[1:-1], path[-1:]])
 
 
+def project_onto_segments(points: Array, path: Array) -> tuple[Array, Array]:
+    """(points, segments) twice: the distance to each, and the share of it at which the nearest spot lies."""
+    (step_x, step_y), x, y = (
+        (path[1:] - path[:-1]).T,
+        points[:, :1] - path[:-1, 0],
+        points[:, 1:] - path[:-1, 1],
+    )
+    shares = np.minimum(np.maximum((x * step_x + y * step_y) / np.maximum(step_x**2 + step_y**2, 1e-9), 0), 1)
+    return np.sqrt((x - shares * step_x) ** 2 + (y - shares * step_y) ** 2), shares
+
+
 def project_onto_path(points: Array, path: Array) -> tuple[Array, Array]:
     """For (n, 2) points: the distance to the path, and how far along it the nearest spot lies."""
-    steps = path[1:] - path[:-1]
-    step_lengths = lengths(steps)
-    offsets = points[:, None] - path[:-1]
-    dots = offsets[..., 0] * steps[:, 0] + offsets[..., 1] * steps[:, 1]
-    shares = np.clip(dots / np.maximum(step_lengths**2, 1e-9), 0, 1)
-    distances = lengths(offsets - shares[..., None] * steps)
+    (distances, shares), arcs = project_onto_segments(points, path), arc_lengths(path)
     rows, nearest = np.arange(len(points)), distances.argmin(1)
-    along = arc_lengths(path)[nearest] + shares[rows, nearest] * step_lengths[nearest]
-    return distances[rows, nearest], along
+    return distances[rows, nearest], arcs[nearest] + shares[rows, nearest] * (
+        arcs[nearest + 1] - arcs[nearest]
+    )

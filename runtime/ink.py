@@ -10,6 +10,7 @@ from runtime.geometry import Array
 _THUMBNAIL_SIDE = 256
 _WIDEST_STROKE = np.ones((7, 7), np.uint8)  # in thumbnail pixels
 _DARKEST_PAPER = 40  # keeps sensor noise in deep shadow from turning into ink
+CLEAN_SHARE = 0.75  # of a clean page is bare
 
 
 def extract_ink(picture: Array) -> Array:
@@ -18,7 +19,16 @@ def extract_ink(picture: Array) -> Array:
     if _is_light_on_dark(to_grey(np.ascontiguousarray(picture[::step, ::step]))):
         picture = cv2.bitwise_not(picture)
     grey = to_grey(picture)
-    return cv2.bitwise_not(cv2.divide(grey, _bare_paper(grey), scale=255))
+    paper = _bare_paper(grey)
+    if paper.min() < 255:  # a clean scan needs no division
+        grey = cv2.divide(grey, cv2.resize(paper, grey.shape[::-1]), scale=255)
+    return cv2.bitwise_not(grey)
+
+
+def is_clean(ink: Array) -> bool:
+    """Whether the page has no marks but its strokes, as a scan or a drawing program's has not."""
+    sample = cv2.resize(ink, (-(-ink.shape[1] // 4), -(-len(ink) // 4)), interpolation=cv2.INTER_NEAREST)
+    return bool(np.count_nonzero(sample < 3) >= CLEAN_SHARE * sample.size)
 
 
 def shrink(image: Array, size_wh: tuple[int, int]) -> Array:
@@ -59,9 +69,9 @@ def _is_light_on_dark(grey: Array) -> bool:
 
 
 def _bare_paper(grey: Array) -> Array:
-    """The page's brightness with the strokes closed over."""
+    """A thumbnail of the page's brightness, with the strokes closed over."""
     height, width = grey.shape
     scale = min(1.0, _THUMBNAIL_SIDE / max(height, width))
     thumbnail = shrink(grey, (max(1, round(width * scale)), max(1, round(height * scale))))
     paper = cv2.blur(cv2.morphologyEx(thumbnail, cv2.MORPH_CLOSE, _WIDEST_STROKE), (3, 3))
-    return cv2.resize(np.maximum(paper, _DARKEST_PAPER), (width, height))
+    return np.maximum(paper, _DARKEST_PAPER)

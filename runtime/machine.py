@@ -5,6 +5,9 @@ from __future__ import annotations
 import ctypes
 import os
 
+# One process decodes too slowly to keep a GPU busy, and one thread waits too long on it.
+WORKERS_PER_GPU, PAGES_AT_ONCE_ON_GPU = 4, 8
+
 
 def usable_cores() -> int:
     """Not the machine's count, which libraries go by, but the cores that this process may run on."""

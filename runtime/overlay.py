@@ -29,6 +29,7 @@ class Overlay:
         self._pen = max(1, round(max(size) / 500))
 
     def draw(self, diagram: Diagram) -> Overlay:
+        diagram = diagram.in_pixels()
         for text in diagram.texts:
             self.box(text.box, _TEXT)
         for node in diagram.nodes:

@@ -6,23 +6,27 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 
-from runtime.backends import load_model
-from runtime.backends.model import Model
+from runtime.backends import load_task
+from runtime.backends.model import Model, Network
 from runtime.card import DiagramCard
 from runtime.detect import detect
 from runtime.diagram import Diagram
-from runtime.errors import InputError, ModelError
+from runtime.errors import InputError
 from runtime.graph.build import build_diagram
+from runtime.graph.pen import in_pen_terms
 from runtime.inputs import Page, Source, is_frame, open_page, read_pages
+from runtime.machine import PAGES_AT_ONCE_ON_GPU
 from runtime.reading.labels import read_labels
+from runtime.reading.lines import LineFinder
 from runtime.reading.reader import Reader, ReadLines
+from runtime.timing import lap
 from runtime.video.tracker import Tracker
-from runtime.view import Viewer
-
-_PAGES_AT_ONCE = {"cpu": 2, "gpu": 8}
+from runtime.view import HostViewer
 
 
 class Recognizer:
@@ -43,10 +47,9 @@ class Recognizer:
         read_text: bool = True,
         reader: str | os.PathLike[str] | ReadLines | None = None,
     ) -> None:
-        loaded = model if isinstance(model, Model) else load_model(model, device)
-        if not isinstance(loaded.card, DiagramCard):
-            raise ModelError(f"{model}: is a reader, not a diagram model")
-        self.card, self.backend, self._networks = loaded.card, loaded.backend, loaded.networks
+        self.card, loaded = load_task(model, device, DiagramCard)
+        self.backend = loaded.backend
+        self._viewers = loaded.viewers or partial(_host_viewer, self.card, loaded.networks)
         names = [known.name for known in self.card.notations]
         if notation not in ("auto", *names):
             raise InputError(f"this model knows the notations {', '.join(names)}, not {notation!r}")
@@ -56,9 +59,10 @@ class Recognizer:
         if read_text:
             reader_device = "cpu" if not self.on_gpu else device
             self.reader = reader if callable(reader) else Reader(reader, reader_device)
+            self._find_lines = LineFinder(device=reader_device)
 
     def __call__(self, source: Source) -> Diagram:
-        """The diagram in a path, a file's bytes, a PIL image, or a uint8 array: grey, BGR or BGRA."""
+        """The diagram in a path, a file's bytes, a PIL image, a list of strokes, or a uint8 array."""
         return self.recognize_page(open_page(source))
 
     def stream(self, sources: Iterable[Source], video: bool = True) -> Iterator[Diagram]:
@@ -70,7 +74,7 @@ class Recognizer:
         """
         if isinstance(sources, (str, bytes, os.PathLike)):
             sources = [sources]
-        ahead = _PAGES_AT_ONCE["gpu" if self.on_gpu else "cpu"]
+        ahead = PAGES_AT_ONCE_ON_GPU if self.on_gpu else 2
         pending: deque[Future[Diagram]] = deque()
         tracker = Tracker(self.recognize_page)
 
@@ -99,8 +103,16 @@ class Recognizer:
             yield from finished()
 
     def recognize_page(self, page: Page) -> Diagram:
-        findings = detect(Viewer(page, self.card), self._networks, self._notation)
+        lap("decode")
+        with self._viewers(page) as viewer:
+            findings = detect(viewer, self._notation)
         diagram = build_diagram(page, findings, self.card)
+        lap("graph")
         if self.reader:
-            read_labels(diagram, page, self.reader)
-        return diagram
+            read_labels(diagram, page, self._find_lines, self.reader)
+            lap("labels")
+        return diagram if page.strokes is None else in_pen_terms(diagram, page.strokes, findings.pixel)
+
+
+def _host_viewer(card: DiagramCard, networks: dict[str, Network], page: Page) -> nullcontext[HostViewer]:
+    return nullcontext(HostViewer(page, card, networks))

@@ -4,22 +4,33 @@ from __future__ import annotations
 
 import hashlib
 import pickle
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from runtime.card import Card, DiagramCard, ReaderCard, read_card
+from runtime.card import Card, read_card
 from runtime.errors import ModelError
 from runtime.files import replacing
+from training.formulas.network import MathModel
 from training.network.blocks import Output
 from training.network.drawnnet import DrawnNet
+from training.reader.line_finder import LineModel
 from training.reader.network import Reader
 
-Networks = DrawnNet | Reader
-SHIPPED_CHECKPOINT = Path(__file__).parent / "weights" / "drawnnet.pth"
-SHIPPED_READER_CHECKPOINT = SHIPPED_CHECKPOINT.with_name("reader.pth")
+Networks = DrawnNet | Reader | LineModel | MathModel
+_MODELS: dict[str, Callable[[Any], Networks]] = {
+    "diagram": DrawnNet,
+    "text": Reader,
+    "lines": LineModel,
+    "math": MathModel,
+}
+SHIPPED_CHECKPOINTS = {
+    task: Path(__file__).parent / "weights" / f"{name}.pth"
+    for task, name in (("diagram", "drawnnet"), ("text", "reader"), ("lines", "lines"), ("math", "math"))
+}
 
 
 def save_checkpoint(model: Networks, path: Path, run_state: dict[str, Any] | None = None) -> None:
@@ -52,8 +63,7 @@ def read_checkpoint(path: Path) -> tuple[Card, dict[str, Any]]:
 def load_model(path: Path) -> Networks:
     """The averaged weights, in float32, ready to run."""
     card, contents = read_checkpoint(path)
-    assert isinstance(card, (DiagramCard, ReaderCard))
-    model = DrawnNet(card) if isinstance(card, DiagramCard) else Reader(card)
+    model = _MODELS[card.task](card)
     model.load_state_dict(contents["weights"])
     return model.eval()
 

@@ -44,7 +44,7 @@ class NetworkConfig(Section):
     decoding: Literal["regression", "embedding"] = "regression"
     stem: Literal["patches", "cornernet"] = "patches"
     widths: tuple[PositiveInt, ...] = (64, 96, 128, 128)  # one for each level of the hourglass
-    blocks: tuple[PositiveInt, ...] = (1, 2, 1, 1)
+    blocks: tuple[NonNegativeInt, ...] = (1, 2, 1, 1)
     skip_blocks: bool = False
     stacks: PositiveInt = 1
     batch_norm: bool = False
@@ -88,6 +88,8 @@ class RunConfig(Section):
     init: DataPath = ""  # a checkpoint to start from, or "shipped"
     out: DataPath = "runs/drawnnet"
     terms: str = ""
+    sources: tuple[DataConfig, ...]
+    weights: tuple[PositiveFloat, ...] = ()  # of the sources, in place of their own
     steps: PositiveInt = 2000
     minutes: PositiveFloat | None = None
     batch_size: PositiveInt = 1
@@ -104,6 +106,18 @@ class RunConfig(Section):
     save_every: PositiveInt = 200
     seed: NonNegativeInt = 0
 
+    @model_validator(mode="after")
+    def _weighs_every_source(self) -> RunConfig:
+        if len(self.weights) not in (0, len(self.sources)):
+            raise ValueError("`weights` needs one number for each source")
+        return self
+
+    @property
+    def shares(self) -> list[float]:
+        """Of the sources."""
+        weights = self.weights or [source.weight for source in self.sources]
+        return [weight / sum(weights) for weight in weights]
+
 
 class Config(RunConfig):
     task: Literal["diagram"] = "diagram"
@@ -112,15 +126,12 @@ class Config(RunConfig):
     notations: tuple[Notation, ...] = ()
     network: NetworkConfig = NetworkConfig()
     parts: tuple[Literal["detector", "refiner"], ...] = ("detector", "refiner")  # the rest is frozen
-    weights: tuple[PositiveFloat, ...] = ()  # of the sources, in place of their own
     first_look: PositiveInt = 448
     largest_side: PositiveInt = 768  # of a square with as many pixels as the largest sample
     crops_per_page: PositiveInt = 22
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Config:
-        if len(self.weights) not in (0, len(self.sources)):
-            raise ValueError("`weights` needs one number for each source")
         if len(self.network.widths) < 2 or len(self.network.widths) != len(self.network.blocks):
             raise ValueError("the network needs two or more `widths`, and as many `blocks`")
         return self
@@ -131,14 +142,35 @@ class LineSourceConfig(DataConfig):
 
 
 class ReaderConfig(RunConfig):
-    task: Literal["text"]
+    task: Literal["text", "lines"]
     sources: tuple[LineSourceConfig, ...] = Field(min_length=1)
     alphabet: str
     pretrained: DataConfig | None = None  # PP-OCRv6's small recogniser, as ONNX
-    parts: tuple[Literal["reader"]] = ("reader",)
+    parts: tuple[Literal["reader", "lines"]] = ("reader",)
 
 
-def load_config(name: str, overrides: list[str]) -> Config | ReaderConfig:
+class MathNetworkConfig(Section):
+    encoder: Literal["residual", "densenet"] = "residual"
+    width: PositiveInt = Field(128, multiple_of=16)
+    context_layers: PositiveInt = 2
+    decoder_layers: PositiveInt = 3
+    coverage: bool = True
+
+
+class MathConfig(RunConfig):
+    task: Literal["math"]
+    sources: tuple[DataConfig, ...] = Field(min_length=1)  # folders of CROHME's or MathWriting's InkML
+    network: MathNetworkConfig = MathNetworkConfig()
+    recombined: Share = 0.5  # of the formulas are put together from parts of others
+    pictures: Share = 0.5  # are shown without the pen's motion
+    parts: tuple[Literal["encoder", "context", "decoder"], ...] = ("encoder", "context", "decoder")
+
+
+AnyConfig = Config | ReaderConfig | MathConfig
+_TASKS: dict[object, type[AnyConfig]] = {"text": ReaderConfig, "lines": ReaderConfig, "math": MathConfig}
+
+
+def load_config(name: str, overrides: list[str]) -> AnyConfig:
     """Read a YAML file or a built-in config, then apply overrides like `network.cicp=false`."""
     try:
         fields = _read_fields(name)
@@ -148,7 +180,7 @@ def load_config(name: str, overrides: list[str]) -> Config | ReaderConfig:
             for part in reversed(key.split(".")):
                 change = {part: change}
             fields = _merge(fields, change)
-        return (ReaderConfig if fields.get("task") == "text" else Config)(**fields)
+        return _TASKS.get(str(fields.get("task")), Config)(**fields)
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         raise InputError(f"{name}: {'; '.join(problems)}") from error

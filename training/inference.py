@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from plugins.operators import Pooling
 from runtime.card import Card
 from training.checkpoint import load_model
-from training.network.pooling import CICP, MICP, SCP
+from training.network.pooling import MICP, SCP, Corners
 
 
 class Deployed(nn.Module):
@@ -19,14 +19,15 @@ class Deployed(nn.Module):
         super().__init__()
         self.network, self.dtype = network.to(dtype).eval(), dtype
 
-    def forward(self, ink: Tensor) -> dict[str, Tensor]:
-        return {name: out.float() for name, out in self.network(ink.to(self.dtype)).items()}
+    def forward(self, *inputs: Tensor) -> dict[str, Tensor]:
+        given = (tensor if tensor.dtype == torch.int32 else tensor.to(self.dtype) for tensor in inputs)
+        return {name: out.float() for name, out in self.network(*given).items()}
 
 
 def replace_pooling(network: nn.Module, make: Callable[[Pooling], nn.Module]) -> None:
     """Swap every pooling layer for `make`'s form of it."""
     for name, layer in list(network.named_modules()):
-        if isinstance(layer, (MICP, CICP)):
+        if isinstance(layer, (MICP, Corners)) and name.endswith(".corners"):
             network.set_submodule(name, make(Pooling(type(layer).__name__, int(layer.top_left))))
         elif isinstance(layer, SCP):
             network.set_submodule(name, make(Pooling("SCP", layer.radius)))

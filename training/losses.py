@@ -22,37 +22,37 @@ def _group(outputs: Tensor, groups: Tensor, size: int) -> Tensor:
     return outputs.unflatten(1, (-1, size))[torch.arange(len(outputs)), groups.long()]
 
 
-def _heat_loss(logits: Tensor, heat: Tensor) -> Tensor:
+def heat_loss(logits: Tensor, heat: Tensor) -> Tensor:
     """Quality focal loss: a soft target keeps the score high for a point between two cells."""
     entropy = functional.binary_cross_entropy_with_logits(logits, heat, reduction="none")
     return (entropy * (logits.sigmoid() - heat).square()).sum()
 
 
-def _distance(outputs: Tensor, values: Tensor) -> Tensor:
+def distance_loss(outputs: Tensor, values: Tensor) -> Tensor:
     return functional.smooth_l1_loss(outputs, values, reduction="none", beta=0.03)
 
 
-def _class_loss(logits: Tensor, classes: Tensor) -> Tensor:
+def class_loss(logits: Tensor, classes: Tensor) -> Tensor:
     return functional.cross_entropy(
         logits, classes.long(), reduction="none", ignore_index=-1, label_smoothing=0.01
     )
 
 
 def regression_losses(outputs: Tensors, targets: Tensors) -> Tensors:
-    losses = {"paths/heat": 0.5 * _heat_loss(outputs["paths"][:, :1], targets["paths/heat"])}
+    losses = {"paths/heat": 0.5 * heat_loss(outputs["paths"][:, :1], targets["paths/heat"])}
     for name, size in (*((anchor, 5) for anchor in BOX_ANCHORS), ("ends", 3)):
         weight = 1.0 if name in ("centre", "ends") else 0.5
-        losses[f"{name}/heat"] = weight * _heat_loss(outputs[name][:, ::size], targets[f"{name}/heat"])
+        losses[f"{name}/heat"] = weight * heat_loss(outputs[name][:, ::size], targets[f"{name}/heat"])
         if name in targets:
             rows, weights, values = rows_at(outputs[name], targets[name])
-            error = _distance(_group(rows, targets[name][:, 3], size)[:, 1:], values)
+            error = distance_loss(_group(rows, targets[name][:, 3], size)[:, 1:], values)
             losses[name] = weight * (1.0 if size == 5 else 0.5) * weights @ error.sum(1)
     if "node_kinds" in targets:
         rows, weights, values = rows_at(outputs["node_kinds"], targets["node_kinds"])
-        losses["node_kinds"] = weights @ _class_loss(rows, values[:, 0])
+        losses["node_kinds"] = weights @ class_loss(rows, values[:, 0])
     if "owners" in targets:
         rows, weights, values = rows_at(outputs["owners"], targets["owners"])
-        losses["owners"] = 0.15 * weights @ _distance(rows, values).sum(1)
+        losses["owners"] = 0.15 * weights @ distance_loss(rows, values).sum(1)
     if "paths" in targets:
         losses |= _path_losses(*rows_at(outputs["paths"], targets["paths"]))
     # A crowded page counts for more than a sparse one, but not by its number of symbols.
@@ -65,14 +65,14 @@ def _path_losses(rows: Tensor, weights: Tensor, values: Tensor) -> Tensors:
     end = 4 + 2 * PATH_POINTS
     points = rows[:, 5 : end + 1].unflatten(1, (-1, 2))
     truth = values[:, 4:end].unflatten(1, (-1, 2))
-    forwards = _distance(points, truth).mean((1, 2))
-    backwards = _distance(points, truth.flip(1)).mean((1, 2))
+    forwards = distance_loss(points, truth).mean((1, 2))
+    backwards = distance_loss(points, truth.flip(1)).mean((1, 2))
     # Midway along a long line the direction is a guess; a wrong guess that follows the line beats none.
     following = 0.85 * forwards + 0.15 * torch.minimum(forwards, backwards)
     return {
         "paths/points": 5 * weights @ following,
-        "paths/box": 0.5 * weights @ _distance(rows[:, 1:5], values[:, :4]).sum(1),
-        "edge_kinds": 0.4 * weights @ _class_loss(rows[:, end + 1 :], values[:, end]),
+        "paths/box": 0.5 * weights @ distance_loss(rows[:, 1:5], values[:, :4]).sum(1),
+        "edge_kinds": 0.4 * weights @ class_loss(rows[:, end + 1 :], values[:, end]),
     }
 
 
@@ -87,8 +87,8 @@ def refiner_losses(outputs: Tensors, table: Tensor, card: DiagramCard) -> Tensor
     losses = {
         "refiner/fit": functional.binary_cross_entropy_with_logits(outputs["fit"][own], fit, reduction="sum"),
         "refiner/sides": weight @ surprise.sum((1, 2)),
-        "refiner/kinds": 5 * _class_loss(outputs["kinds"][:, :count], kind).sum(),
+        "refiner/kinds": 5 * class_loss(outputs["kinds"][:, :count], kind).sum(),
     }
     if card.triggers:
-        losses["refiner/triggers"] = _class_loss(outputs["kinds"][:, count:], trigger).sum()
+        losses["refiner/triggers"] = class_loss(outputs["kinds"][:, count:], trigger).sum()
     return {name: loss / max(len(table), 16) for name, loss in losses.items()}

@@ -39,7 +39,7 @@ def _class_of(item: Node | Edge | Text) -> tuple[str, str]:
 
 def compare_symbols(diagram: Diagram, truth: list[Symbol]) -> Comparison:
     """For the diagram rate: every symbol by class and box, and every edge by its ends too."""
-    items: list[Node | Edge | Text] = [*diagram.nodes, *diagram.edges, *diagram.texts]
+    items = diagram.items
     classes = [_class_of(item) for item in items]
     same_role = np.array([[s.role == role for role, _ in classes] for s in truth], bool)
     boxes = np.array([item.box for item in items]).reshape(-1, 4)

@@ -12,6 +12,7 @@ import numpy as np
 from runtime.diagram import Diagram
 from runtime.inputs import open_page
 from runtime.overlay import Overlay
+from training.average_precision import Found, Precisions, describe
 from training.data.drawing import LabelledPage
 from training.metrics import Comparison
 
@@ -59,7 +60,20 @@ def summarise(outcomes: list[Outcome], measure: str) -> str:
     for low, high in zip(_SCORE_LEVELS, _SCORE_LEVELS[1:]):
         within = [outcome for outcome in outcomes if low <= outcome.diagram.score < high]
         lines.append(f"  {low:.1f} to {high:.1f}  {_rate(within)}")
+    if measure == "diagram rate":  # the other measures' labels lack texts or boxes
+        lines += ["", describe(_precisions(outcomes))]
     return "\n".join(lines)
+
+
+def _precisions(outcomes: list[Outcome]) -> Precisions:
+    precisions = Precisions()
+    for outcome in outcomes:
+        found = [
+            Found(getattr(item, "kind", "text"), np.array(item.box), item.score)
+            for item in outcome.diagram.items
+        ]
+        precisions.add([(symbol.kind, symbol.box) for symbol in outcome.page.symbols], found)
+    return precisions
 
 
 def draw_failure(outcome: Outcome) -> Overlay:
@@ -79,11 +93,14 @@ def failure_page(outcomes: list[Outcome], title: str, summary: str) -> str:
                 f'<figure><img alt="" src="data:image/jpeg;base64,{picture}">'
                 f"<figcaption>{escape(outcome.page.file.name)}: {causes}</figcaption></figure>"
             )
+    legend = "<p>Red: a true symbol that was not found exactly. Magenta: one that is not there.</p>"
+    return "\n".join([text_page(title, summary), legend, *figures])
+
+
+def text_page(title: str, text: str) -> str:
     return (
         f'<!doctype html><meta charset="utf-8"><title>{escape(title)}</title>'
         "<style>body{font-family:sans-serif}figure{display:inline-block;vertical-align:top}"
         "img{max-width:44vw;max-height:85vh;border:1px solid #ccc}</style>"
-        f"<h1>{escape(title)}</h1><pre>{escape(summary)}</pre>"
-        "<p>Red: a true symbol that was not found exactly. Magenta: one that is not there.</p>"
-        + "\n".join(figures)
+        f"<h1>{escape(title)}</h1><pre>{escape(text)}</pre>"
     )

@@ -9,29 +9,28 @@ from typing import Any
 import torch
 from torch.utils.data import Dataset
 
-from runtime.card import Card, Credit, DiagramCard, ReaderCard
+from runtime.card import Card, Credit, DiagramCard, LinesCard, ReaderCard
 from runtime.errors import InputError
 from runtime.notation import Notation
-from training.checkpoint import (
-    SHIPPED_CHECKPOINT,
-    SHIPPED_READER_CHECKPOINT,
-    Networks,
-    inherit_weights,
-    load_model,
-)
-from training.config import Config, DataConfig, ReaderConfig, RunConfig
+from training.checkpoint import SHIPPED_CHECKPOINTS, Networks, inherit_weights, load_model
+from training.config import AnyConfig, Config, DataConfig, MathConfig, ReaderConfig, RunConfig
 from training.data.batches import Batches
 from training.data.sources import FileSource, notations_of
+from training.formulas.batches import FormulaBatches
+from training.formulas.losses import formula_losses
+from training.formulas.network import MathModel, math_card
 from training.losses import Tensors, refiner_losses, regression_losses
 from training.network.backbone import STEM_STRIDES
 from training.network.drawnnet import DrawnNet
 from training.paper.losses import embedding_losses
 from training.reader.batches import LineBatches, reading_losses
+from training.reader.blocks import BlockBatches
+from training.reader.line_finder import LineModel, line_losses
 from training.reader.network import Reader
 from training.reader.pretrained import load_pretrained
 
 
-def prepare(config: Config | ReaderConfig) -> tuple[Networks, Dataset[Tensors]]:
+def prepare(config: AnyConfig) -> tuple[Networks, Dataset[Tensors]]:
     parent = _parent(config)
     parent_card = parent.card if parent else None
     torch.manual_seed(config.seed)
@@ -39,9 +38,15 @@ def prepare(config: Config | ReaderConfig) -> tuple[Networks, Dataset[Tensors]]:
     batches: Dataset[Tensors]
     if isinstance(config, ReaderConfig):
         provenance = _provenance(config, (config.pretrained, *config.sources), parent_card)
-        model, batches = Reader(ReaderCard(alphabet=config.alphabet, **provenance)), LineBatches(config)
-        if config.pretrained and not parent:
-            load_pretrained(model, Path(config.pretrained.path))
+        if config.task == "lines":
+            model, batches = LineModel(LinesCard(**provenance)), BlockBatches(config)
+        else:
+            model, batches = Reader(ReaderCard(alphabet=config.alphabet, **provenance)), LineBatches(config)
+            if config.pretrained and not parent:
+                load_pretrained(model, Path(config.pretrained.path))
+    elif isinstance(config, MathConfig):
+        batches = FormulaBatches(config)
+        model = MathModel(math_card(config, batches.labels, _provenance(config, config.sources, parent_card)))
     else:
         files = {i: FileSource(s) for i, s in enumerate(config.sources) if s.format in ("coco", "hdbpmn")}
         notations = notations_of(config, [page for source in files.values() for page in source.pages])
@@ -52,12 +57,21 @@ def prepare(config: Config | ReaderConfig) -> tuple[Networks, Dataset[Tensors]]:
     return model, batches
 
 
-def losses_of(part: str, outputs: Tensors, batch: Tensors, card: Card) -> Tensors:
-    if not isinstance(card, DiagramCard):
-        return reading_losses(outputs, batch)
-    if part == "refiner":
-        return refiner_losses(outputs, batch["sides"], card)
-    return (embedding_losses if card.decoding == "embedding" else regression_losses)(outputs, batch)
+def losses_of(model: Networks, batch: Tensors) -> Tensors:
+    """Call it under autocast: the networks' outputs are float32 all the same."""
+    if isinstance(model, MathModel):
+        return formula_losses(model, batch)
+    outputs = {name: part(batch[name].float()) for name, part in model.parts().items() if name in batch}
+    with torch.autocast(next(model.parameters()).device.type, enabled=False):
+        if isinstance(model, Reader):
+            return reading_losses(outputs["reader"], batch)
+        if isinstance(model, LineModel):
+            return line_losses(outputs["lines"], batch)
+        losses = (
+            refiner_losses(outputs["refiner"], batch["sides"], model.card) if "refiner" in outputs else {}
+        )
+        of_detector = embedding_losses if model.card.decoding == "embedding" else regression_losses
+        return of_detector(outputs["detector"], batch) | losses if "detector" in outputs else losses
 
 
 def make_card(config: Config, notations: tuple[Notation, ...], parent: Card | None = None) -> DiagramCard:
@@ -73,11 +87,10 @@ def make_card(config: Config, notations: tuple[Notation, ...], parent: Card | No
     )
 
 
-def _parent(config: Config | ReaderConfig) -> Networks | None:
+def _parent(config: AnyConfig) -> Networks | None:
     if not config.init:
         return None
-    shipped = SHIPPED_CHECKPOINT if isinstance(config, Config) else SHIPPED_READER_CHECKPOINT
-    parent = load_model(shipped if config.init == "shipped" else Path(config.init))
+    parent = load_model(SHIPPED_CHECKPOINTS[config.task] if config.init == "shipped" else Path(config.init))
     if parent.card.config.get("network") != config.model_dump(mode="json").get("network"):
         raise InputError(f"{config.init}: was trained with another `network` than this config's")
     return parent

@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from runtime.errors import InputError, ModelError
 from training.checkpoint import read_checkpoint, save_checkpoint
-from training.config import Config, ReaderConfig
+from training.config import AnyConfig
 from training.curves import save_curves
 from training.losses import Tensors
 from training.optimizer import learning_rate, make_optimizers
@@ -29,7 +29,7 @@ _STEPS_PER_RECORD = 20
 
 
 class Trainer:
-    def __init__(self, config: Config | ReaderConfig, device: torch.device) -> None:
+    def __init__(self, config: AnyConfig, device: torch.device) -> None:
         self.config, self.device, self.out = config, device, Path(config.out)
         self.rank = distributed.get_rank() if distributed.is_initialized() else 0
         self.ranks = distributed.get_world_size() if distributed.is_initialized() else 1
@@ -96,7 +96,9 @@ class Trainer:
     def _take_step(self, batches: Iterator[Tensors]) -> None:
         self.model.zero_grad()
         for batch in itertools.islice(batches, self.config.batches_per_step):
-            losses = self._losses({k: v.to(self.device, non_blocking=True) for k, v in batch.items()})
+            on_device = {name: part.to(self.device, non_blocking=True) for name, part in batch.items()}
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
+                losses = losses_of(self.model, on_device)
             torch.stack(list(losses.values())).sum().backward()
             for name, loss in losses.items():
                 self._recent[name].append(loss.detach())
@@ -110,15 +112,6 @@ class Trainer:
             optimizer.step()
         self.step += 1
         self._update_average()
-
-    def _losses(self, batch: Tensors) -> Tensors:
-        losses: Tensors = {}
-        for name, network in self.model.parts().items():
-            if name in batch:
-                with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
-                    outputs = network(batch[name].float())
-                losses |= losses_of(name, outputs, batch, self.model.card)
-        return losses
 
     def _average_gradients(self) -> None:
         """Over batches and ranks. Pages use different heads, which DDP's hooks do not allow for."""
@@ -171,7 +164,11 @@ class Trainer:
     def _resume(self, path: Path) -> None:
         card, contents = read_checkpoint(path)
         own = self.model.card
-        changed = [k for k in own.config if k not in _FREE_ON_RESUME and own.config[k] != card.config.get(k)]
+        changed = [
+            k
+            for k in own.config
+            if k not in _FREE_ON_RESUME and own.config[k] != card.config.get(k, own.config[k])
+        ]
         changed += ["classes"] * (replace(card, config=own.config, weights_id="") != own)
         if changed:
             raise InputError(

@@ -9,12 +9,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import TypeVar
 
 from runtime.backends.batching import Batching
-from runtime.backends.model import SHIPPED_MODEL, Model, Network
+from runtime.backends.model import SHIPPED_CPU_MODEL, SHIPPED_MODEL, Model, Network
+from runtime.card import Card
 from runtime.errors import DeviceError, InputError, ModelError
 
 _log = logging.getLogger("drawnnet")
+AnyCard = TypeVar("AnyCard", bound=Card)
 
 # name: its module, the extra that installs its needs, and the kinds of file that it runs
 BACKENDS = {
@@ -24,7 +27,19 @@ BACKENDS = {
 }
 
 
+def load_task(
+    model: str | os.PathLike[str] | Model | None, device: str, kind: type[AnyCard]
+) -> tuple[AnyCard, Model]:
+    """A model that must be of one kind, with its card."""
+    loaded = model if isinstance(model, Model) else load_model(model, device)
+    if not isinstance(loaded.card, kind):
+        name = "the model" if isinstance(model, Model) else f"{model}:"
+        raise ModelError(f"{name} is {loaded.card.title}, not {kind.title}")
+    return loaded.card, loaded
+
+
 def load_model(model: str | os.PathLike[str] | None, device: str) -> Model:
+    """None is the shipped diagram model."""
     path = SHIPPED_MODEL if model is None else Path(model)
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
         raise InputError(f"the device is 'auto', 'cpu', 'cuda' or 'cuda:N', not {device!r}")
@@ -40,7 +55,7 @@ def load_model(model: str | os.PathLike[str] | None, device: str) -> Model:
     for gpu in gpus:
         for name in names:
             try:
-                loaded = load_backend(name, path, gpu)
+                loaded = load_backend(name, SHIPPED_CPU_MODEL if model is None and gpu is None else path, gpu)
             except DeviceError as error:
                 reasons.append(str(error))
             else:
@@ -50,9 +65,9 @@ def load_model(model: str | os.PathLike[str] | None, device: str) -> Model:
 
 
 def _batched(model: Model) -> Model:
-    shapes = model.card.input_shapes
     networks: dict[str, Network] = {
-        name: Batching(n, shapes[name][2][0]) for name, n in model.networks.items()
+        part: Batching(model.networks[part], next(iter(inputs.values())).shape("most")[0])
+        for part, inputs in model.card.inputs.items()
     }
     return replace(model, networks=networks)
 

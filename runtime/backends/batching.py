@@ -10,11 +10,25 @@ import numpy as np
 from runtime.backends.model import Network
 from runtime.geometry import Array
 
+Shapes = tuple[tuple[int, ...], ...]
+
+
+def padded_shapes(inputs: tuple[Array, ...]) -> Shapes:
+    """With the batch raised to a power of two: each shape costs a CUDA graph."""
+    count = 1 << (len(inputs[0]) - 1).bit_length()
+    return tuple((count, *array.shape[1:]) for array in inputs)
+
 
 @dataclass(eq=False)
 class _Request:
-    batch: Array
+    inputs: tuple[Array, ...]
     outputs: dict[str, Array] | None = None
+
+    def __len__(self) -> int:
+        return len(self.inputs[0])
+
+    def is_like(self, other: _Request) -> bool:
+        return all(a.shape[1:] == b.shape[1:] for a, b in zip(self.inputs, other.inputs))
 
 
 class Batching:
@@ -25,8 +39,8 @@ class Batching:
         self._waiting: list[_Request] = []
         self._turn = threading.Lock()
 
-    def __call__(self, batch: Array) -> dict[str, Array]:
-        own = _Request(batch)
+    def __call__(self, *inputs: Array) -> dict[str, Array]:
+        own = _Request(inputs)
         self._waiting.append(own)
         with self._turn:
             try:
@@ -35,14 +49,14 @@ class Batching:
                 self._waiting.remove(own)
 
     def _run_with_others(self, own: _Request) -> dict[str, Array]:
-        group, size = [own], len(own.batch)
+        group, size = [own], len(own)
         for other in list(self._waiting):
-            fits = other.batch.shape[1:] == own.batch.shape[1:] and size + len(other.batch) <= self._most
+            fits = other.is_like(own) and size + len(other) <= self._most
             if other is not own and other.outputs is None and fits:
                 group.append(other)
-                size += len(other.batch)
-        outputs = self._network(np.concatenate([request.batch for request in group]))
+                size += len(other)
+        outputs = self._network(*map(np.concatenate, zip(*(request.inputs for request in group))))
         for request in group:
-            request.outputs = {name: output[: len(request.batch)] for name, output in outputs.items()}
-            outputs = {name: output[len(request.batch) :] for name, output in outputs.items()}
+            request.outputs = {name: output[: len(request)] for name, output in outputs.items()}
+            outputs = {name: output[len(request) :] for name, output in outputs.items()}
         return own.outputs or {}

@@ -5,19 +5,24 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from runtime.card import Card, read_card
+from runtime.card import Card, Input, read_card
 from runtime.errors import DeviceError, ModelError
 from runtime.geometry import Array
 
-INPUT_NAME = "ink"
 SHIPPED_MODEL = Path(__file__).parent.parent / "models" / "drawnnet.onnx"
+SHIPPED_CPU_MODEL = SHIPPED_MODEL.with_name("drawnnet-uint8.onnx")  # the same weights, in 8 bits
 SHIPPED_READER = SHIPPED_MODEL.with_name("reader.onnx")
+SHIPPED_LINES = SHIPPED_MODEL.with_name("lines.onnx")
+SHIPPED_MATH = SHIPPED_MODEL.with_name("math.onnx")
+AFTER_FORK = "CUDA does not survive a fork: use the 'spawn' start method"
 
-# (batch, 1, H, W) uint8 in; float32 arrays by name out. Safe to call from several threads.
-Network = Callable[[Array], dict[str, Array]]
+# The card's inputs in order, to float32 arrays by name. Safe to call from several threads.
+Network = Callable[..., dict[str, Array]]
 
 
 @dataclass(frozen=True)
@@ -25,18 +30,26 @@ class Model:
     card: Card
     backend: str
     networks: dict[str, Network]  # by the names in the card
+    viewers: Callable[[Any], AbstractContextManager[Any]] | None = (
+        None  # for a page, one that works on the GPU
+    )
 
 
 def part_path(path: Path, part: str, card: Card) -> Path:
     """The main network is `name.onnx`, and another lies beside it, as `name.refiner.onnx`."""
-    is_main = part == next(iter(card.input_shapes))
+    is_main = part == next(iter(card.inputs))
     return path if is_main else path.with_suffix(f".{part}{path.suffix}")
+
+
+def inputs_of(file: Path, card: Card) -> dict[str, Input]:
+    """Those of the network that a file of this name holds."""
+    return card.inputs.get(file.stem.rpartition(".")[2]) or next(iter(card.inputs.values()))
 
 
 def load_parts(path: Path, backend: str, load: Callable[[Path], tuple[Card, Network]]) -> Model:
     card, main = load(path)
     networks = {}
-    for part in card.input_shapes:
+    for part in card.inputs:
         file = part_path(path, part, card)
         own_card, networks[part] = (card, main) if file == path else load(file)
         if own_card.weights_id != card.weights_id:
@@ -65,9 +78,9 @@ def refuse_after_fork(network: Network) -> Network:
     """CUDA cannot be used in a forked child, and fails there in obscure ways."""
     owner = os.getpid()
 
-    def run(batch: Array) -> dict[str, Array]:
+    def run(*inputs: Array) -> dict[str, Array]:
         if os.getpid() != owner:
-            raise DeviceError("CUDA does not survive a fork: use the 'spawn' start method")
-        return network(batch)
+            raise DeviceError(AFTER_FORK)
+        return network(*inputs)
 
     return run

@@ -8,7 +8,6 @@ from pathlib import Path
 import onnxruntime
 
 from runtime.backends.model import (
-    INPUT_NAME,
     Model,
     Network,
     card_in_onnx,
@@ -57,9 +56,10 @@ class OnnxNetwork:
         if cuda and _CUDA not in self._session.get_providers():
             raise DeviceError("onnxruntime: CUDA did not start: no GPU, driver, CUDA or cuDNN")
         self._names = [output.name for output in self._session.get_outputs()]
+        self._inputs = [given.name for given in self._session.get_inputs()]
 
-    def __call__(self, batch: Array) -> dict[str, Array]:
-        return dict(zip(self._names, self._session.run(None, {INPUT_NAME: batch})))
+    def __call__(self, *inputs: Array) -> dict[str, Array]:
+        return dict(zip(self._names, self._session.run(self._names, dict(zip(self._inputs, inputs)))))
 
 
 def _thread_count() -> int:

@@ -1,53 +1,39 @@
-"""TensorRT, with pinned buffers and one CUDA graph for each input shape."""
+"""TensorRT's part of a GPU backend: opening an engine, and binding it to a stream."""
 
 from __future__ import annotations
 
-import threading
-import weakref
-from collections import OrderedDict
+import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorrt as trt
 
-from plugins.cuda import CudaError, Device, Workspace
+from plugins.cuda import Device, Workspace
 from plugins.tensorrt_plugins import register_plugins
-from runtime.backends.model import (
-    INPUT_NAME,
-    Model,
-    Network,
-    load_parts,
-    read_model_file,
-    refuse_after_fork,
-)
+from runtime.backends.batching import Shapes
+from runtime.backends.device_viewer import with_viewers
+from runtime.backends.model import Model, Network, inputs_of, load_parts, read_model_file
+from runtime.backends.on_device import Binding, DeviceNetwork, open_device
 from runtime.backends.tensorrt_build import LOGGER, cached_engine
-from runtime.card import Card, read_card
+from runtime.card import Card, Input, read_card
 from runtime.errors import DeviceError, ModelError
-from runtime.geometry import Array
-
-_SHAPES_KEPT = 12
-
-
-def open_device(gpu: int) -> Device:
-    """Call before any other use of TensorRT, which can crash where there is no GPU."""
-    try:
-        return Device(gpu)
-    except CudaError as error:
-        raise DeviceError(f"tensorrt: {error}") from error
 
 
 def load(path: Path, gpu: int) -> Model:
-    device = open_device(gpu)
+    device = open_device(gpu, "tensorrt")
 
     def load_part(file: Path) -> tuple[Card, Network]:
         runtime = trt.Runtime(LOGGER)
         engine = _open_engine(file, runtime, device)
-        return read_card(engine.name, file), refuse_after_fork(_Engine(engine, runtime, device))
+        card = read_card(engine.name, file)
+        inputs = inputs_of(file, card)
+        return card, DeviceNetwork(device, partial(_bind, engine, runtime, inputs), inputs)
 
     with device.current():
         register_plugins()
-        return load_parts(path, "tensorrt", load_part)
+        return with_viewers(load_parts(path, "tensorrt", load_part))
 
 
 def _open_engine(file: Path, runtime: Any, device: Device) -> Any:
@@ -63,68 +49,28 @@ def _open_engine(file: Path, runtime: Any, device: Device) -> Any:
     )
 
 
-class _Engine:
-    def __init__(self, engine: Any, runtime: Any, device: Device) -> None:
-        self._engine, self._runtime, self._device = (
-            engine,
-            runtime,
-            device,
-        )  # an engine needs its runtime alive
-        self._lock = threading.Lock()
-        self._bindings: OrderedDict[tuple[int, ...], _Binding] = OrderedDict()
-        weakref.finalize(self, _release, device, self._bindings).atexit = False
-
-    def __call__(self, batch: Array) -> dict[str, Array]:
-        count = len(batch)
-        shape = (1 << (count - 1).bit_length(), *batch.shape[1:])  # few shapes, however many crops
-        with self._lock, self._device.current():
-            if shape not in self._bindings:
-                if len(self._bindings) == _SHAPES_KEPT:
-                    self._bindings.popitem(last=False)[1].workspace.close()
-                self._bindings[shape] = _Binding(self._engine, shape)
-            self._bindings.move_to_end(shape)
-            return self._bindings[shape].run(batch)
-
-
-def _release(device: Device, bindings: dict[tuple[int, ...], _Binding]) -> None:
-    with device.current():
-        for binding in bindings.values():
-            binding.workspace.close()
-
-
-class _Binding:
-    """Everything for one input shape. A captured graph is only valid with its own context."""
-
-    def __init__(self, engine: Any, shape: tuple[int, ...]) -> None:
-        # By default a context takes the memory for the largest shape that the engine allows.
-        self._context = engine.create_execution_context(trt.ExecutionContextAllocationStrategy.USER_MANAGED)
-        if not self._context.set_input_shape(INPUT_NAME, shape):
+def _bind(
+    engine: Any, runtime: Any, inputs: dict[str, Input], shapes: Shapes, workspace: Workspace
+) -> Binding:
+    """`runtime` is only held: an engine needs it alive. A captured graph is valid with its own context only."""
+    # By default a context takes the memory for the largest shape that the engine allows.
+    context = engine.create_execution_context(trt.ExecutionContextAllocationStrategy.USER_MANAGED)
+    for name, shape in zip(inputs, shapes):
+        if not context.set_input_shape(name, shape):
             raise ModelError(f"the engine was not built for an input of shape {shape}")
-        self.workspace = Workspace()
-        size = self._context.update_device_memory_size_for_shapes()
-        self._context.set_device_memory(self.workspace.allocate(size), size)
-        self._host: dict[str, Array] = {}
-        self._pointers: dict[str, int] = {}
-        for name in map(engine.get_tensor_name, range(engine.num_io_tensors)):
-            dtype = np.uint8 if name == INPUT_NAME else np.float32
-            self._host[name] = self.workspace.pinned(tuple(self._context.get_tensor_shape(name)), dtype)
-            self._pointers[name] = self.workspace.allocate(self._host[name].nbytes)
-            self._context.set_tensor_address(name, self._pointers[name])
-        self._outputs = [name for name in self._host if name != INPUT_NAME]
-        self._host[INPUT_NAME][:] = 0
-        self._enqueue()  # TensorRT finishes a change of shape on the next call, which cannot be captured
-        self.workspace.wait()
-        self._replay = self.workspace.capture(self._enqueue)
+    size = context.update_device_memory_size_for_shapes()
+    context.set_device_memory(workspace.allocate(size), size)
+    tensors = {}
+    for name in map(engine.get_tensor_name, range(engine.num_io_tensors)):
+        shape, dtype = (
+            tuple(context.get_tensor_shape(name)),
+            inputs[name].dtype if name in inputs else "float32",
+        )
+        tensors[name] = workspace.allocate(math.prod(shape) * np.dtype(dtype).itemsize), shape
+        context.set_tensor_address(name, tensors[name][0])
 
-    def run(self, batch: Array) -> dict[str, Array]:
-        self._host[INPUT_NAME][: len(batch)] = batch
-        self._replay()
-        self.workspace.wait()
-        return {name: self._host[name][: len(batch)].copy() for name in self._outputs}
-
-    def _enqueue(self) -> None:
-        self.workspace.upload(self._pointers[INPUT_NAME], self._host[INPUT_NAME])
-        if not self._context.execute_async_v3(self.workspace.stream):
+    def enqueue() -> None:
+        if not context.execute_async_v3(workspace.stream):
             raise DeviceError("TensorRT failed to run the engine; its log above says why")
-        for name in self._outputs:
-            self.workspace.download(self._host[name], self._pointers[name])
+
+    return Binding([tensors.pop(name)[0] for name in inputs], tensors, enqueue, workspace.capture)

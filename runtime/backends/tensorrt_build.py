@@ -11,7 +11,7 @@ from typing import Any
 import tensorrt as trt
 
 from plugins.operators import PREFIX
-from runtime.backends.model import INPUT_NAME, card_in_onnx, read_model_file
+from runtime.backends.model import card_in_onnx, inputs_of, read_model_file
 from runtime.errors import ModelError
 from runtime.files import replacing
 
@@ -45,8 +45,8 @@ def build_engine(onnx: Path) -> bytes:
         raise ModelError(f"{onnx}: TensorRT cannot parse it: {parser.get_error(0)}")
     network.name = card.to_json()
     profile = builder.create_optimization_profile()
-    part = onnx.stem.rpartition(".")[2]
-    profile.set_shape(INPUT_NAME, *card.input_shapes.get(part, next(iter(card.input_shapes.values()))))
+    for name, given in inputs_of(onnx, card).items():
+        profile.set_shape(name, given.shape("least"), given.shape("usual"), given.shape("most"))
     config = builder.create_builder_config()
     config.add_optimization_profile(profile)
     engine = builder.build_serialized_network(network, config)

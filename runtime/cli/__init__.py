@@ -1,17 +1,17 @@
-"""Turns pictures of hand-drawn diagrams into editable graphs."""
+"""Turns pictures of hand-drawn diagrams into editable graphs, and handwritten math into LaTeX."""
 
 from __future__ import annotations
 
 import argparse
 
-from runtime.cli import doctor, live, recognize, scan, serve
+from runtime.cli import doctor, latex, live, recognize, scan, serve
 from runtime.command import run_command
 
 
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser("drawnnet", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (recognize, scan, live, serve, doctor):
+    for module in (recognize, latex, scan, live, serve, doctor):
         command = commands.add_parser(
             module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__
         )

@@ -5,20 +5,17 @@ from __future__ import annotations
 import argparse
 import os
 import sys
-from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
 from runtime import writers
-from runtime.cli.shared import add_model_arguments, recognizer_of
-from runtime.command import report_error
+from runtime.cli.shared import add_model_arguments, for_each_page, recognizer_of
 from runtime.diagram import Diagram
 from runtime.errors import InputError
 from runtime.files import replacing
-from runtime.inputs import Page, read_pages
+from runtime.inputs import Page
 from runtime.overlay import Overlay
-from runtime.recognizer import Recognizer
 
 _PICTURES = (".png", ".jpg", ".jpeg")
 
@@ -32,22 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> bool:
     output = _Output(arguments.out, arguments.format, arguments.files)
-    recognizer, failed = recognizer_of(arguments), False
+    recognizer = recognizer_of(arguments)
     with output.open_files:
-        for file in arguments.files:
-            try:
-                for page, diagram in _results(recognizer, file):
-                    output.write(page, diagram)
-            except InputError as error:
-                report_error(error if str(error).startswith((file, "standard input")) else f"{file}: {error}")
-                failed = True
+        failed = for_each_page(
+            arguments.files, lambda page: output.write(page, recognizer.recognize_page(page))
+        )
         output.finish()
     return failed
-
-
-def _results(recognizer: Recognizer, file: str) -> Iterator[tuple[Page, Diagram]]:
-    pages = read_pages(sys.stdin.buffer.read(), name="standard input") if file == "-" else read_pages(file)
-    return ((page, recognizer.recognize_page(page)) for page in pages)
 
 
 class _Output:

@@ -11,14 +11,11 @@ from typing import TYPE_CHECKING
 from runtime import writers
 from runtime.cli.shared import add_model_arguments, options_of, positive
 from runtime.errors import DeviceError
-from runtime.machine import gpu_count, usable_cores
+from runtime.machine import PAGES_AT_ONCE_ON_GPU, WORKERS_PER_GPU, gpu_count, usable_cores
 
 if TYPE_CHECKING:
     from runtime.scan.job import Job
     from runtime.scan.workers import Worker
-
-_WORKERS_PER_GPU = 4
-_PAGES_AT_ONCE_ON_GPU = 8
 
 
 def _formats(text: str) -> list[str]:
@@ -52,7 +49,7 @@ def run(arguments: argparse.Namespace) -> bool:
         _ray_workers(job, arguments) if arguments.ray else _local_workers(job, arguments.workers)
     )
     print(f"{len(workers)} workers on the {'GPU' if on_gpu else 'CPU'}", file=sys.stderr)
-    at_once = _PAGES_AT_ONCE_ON_GPU if on_gpu else 1
+    at_once = PAGES_AT_ONCE_ON_GPU if on_gpu else 1
     done, failed = scan(job, arguments.out, workers, at_once, arguments.timeout, arguments.restart)
     print(f"{done} pages done: open {arguments.out / REPORT}", file=sys.stderr)
     if failed:
@@ -68,7 +65,7 @@ def _local_workers(job: Job, count: int | None) -> tuple[Sequence[Worker], bool]
     on_gpu = device != "cpu" and gpu_count() > 0 and job.options.recognizer().on_gpu
     devices = [f"cuda:{gpu}" for gpu in range(gpu_count())] if on_gpu and ":" not in device else [device]
     count = count or (
-        max(len(devices), min(usable_cores(), _WORKERS_PER_GPU * len(devices))) if on_gpu else usable_cores()
+        max(len(devices), min(usable_cores(), WORKERS_PER_GPU * len(devices))) if on_gpu else usable_cores()
     )
     return [LocalWorker(job, devices[index % len(devices)]) for index in range(count)], on_gpu
 

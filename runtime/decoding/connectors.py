@@ -6,25 +6,24 @@ import cv2
 import numpy as np
 
 from runtime.card import PATH_POINTS, DiagramCard
-from runtime.decoding.detection import Detection, stack_boxes
+from runtime.decoding.detection import Detection, stack_boxes, with_evidence
 from runtime.decoding.maps import cell_centres, cells_at, log_softmax, read_points, side_weights, sigmoid
 from runtime.decoding.tracing import HERE, find_ways, tip_cost
 from runtime.geometry import (
     Array,
-    arc_lengths,
     bounding_box,
     box_centres,
     box_sizes,
     lengths,
-    project_onto_path,
-    resample,
 )
+from runtime.paths import Paths
 
 _LEAST_HEAT = 0.2
 _SHARED_WAY = 6.5  # the log-odds lost by running along other connectors all the way
 _LEAST_TIP = 0.15
 _LEAST_SCORE = 0.2
 _MOST_CELLS = 12000
+_HEAD_ROOM = np.array([25, 25, 0, 0])
 _KINDS = 5 + 2 * PATH_POINTS  # the first channel of the kinds
 
 
@@ -35,7 +34,7 @@ def decode_connectors(maps: dict[str, Array], card: DiagramCard, found: list[Det
     count = len(rows)
     if not count:
         return []
-    index = np.full(heat.shape, -1)
+    index = np.full(heat.shape, -1, np.int32)
     index[rows, columns] = np.arange(count)
     boxes, points, weights = points[:, :2].reshape(-1, 4), points[:, 2:], heat[rows, columns]
     kinds, here = maps["paths"][_KINDS:, rows, columns].T, points[:, HERE]
@@ -47,24 +46,41 @@ def decode_connectors(maps: dict[str, Array], card: DiagramCard, found: list[Det
     ahead = np.arange(count) + count * totals.argmin(0)
     behind, totals = (ahead + count) % (2 * count), totals.min(0)
     ends = np.hstack([ways.tips[0, ways.last[0, behind]], ways.tips[1, ways.last[1, ahead]]])
-    groups = np.unique(ends[:, [0, 1, 3, 4]], axis=0, return_inverse=True)[1].ravel()
+    tails, heads = (np.unique(ends[:, x] + 1j * ends[:, x + 1], return_inverse=True)[1] for x in (0, 3))
+    groups = tails * count + heads
     order = np.lexsort((totals, groups))
-    order = order[ends[order][:, [2, 5]].max(1) > _LEAST_TIP]
-    candidates = []
-    for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else ():
-        seed = members[0]
-        tips = ends[seed].reshape(2, 3)
-        walk = [*_walk(ways.hops[0], behind[seed])[:0:-1], *_walk(ways.hops[1], ahead[seed])]
-        path = np.concatenate([tips[:1, :2], here[np.array(walk) % count], tips[1:, :2]])
-        on_line = heat[cells_at(resample(path, 6) + stride / 2, heat.shape, stride)]
-        score = _score(totals[seed] - tip_cost(tips[:, 2]).sum(), tips[:, 2], on_line)
-        if score < _LEAST_SCORE or arc_lengths(path)[-1] < 4:
-            continue
-        members = np.union1d(members[totals[members] < totals[seed] + 10], np.array(walk) % count)
-        box = _box(boxes[members], weights[members], here[members], path)
-        kind = log_softmax(weights[members] @ kinds[members] / weights[members].sum())
-        candidates.append(Detection("edge", box, score, kind, path))
-    return _without_repeats(candidates)
+    order = order[np.maximum(ends[order, 2], ends[order, 5]) > _LEAST_TIP]
+    if not len(order):
+        return []
+    firsts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+    seeds, (to_tail, to_head) = order[firsts], ways.hops.tolist()
+    walks = [
+        np.array([*_walk(to_tail, back)[:0:-1], *_walk(to_head, front)]) % count
+        for back, front in zip(behind[seeds].tolist(), ahead[seeds].tolist())
+    ]
+    paths = Paths(
+        [
+            np.concatenate([tips[None, :2], here[walk], tips[None, 3:5]])
+            for tips, walk in zip(ends[seeds], walks)
+        ]
+    )
+    spots, starts = paths.resampled(6)
+    on_line, tip_heat = heat[cells_at(spots + stride / 2, heat.shape, stride)], ends[seeds][:, [2, 5]]
+    scores = _scores(totals[seeds] - tip_cost(tip_heat).sum(1), tip_heat, on_line, starts)
+    chosen = np.flatnonzero((scores >= _LEAST_SCORE) & (paths.lengths >= 4))
+    candidates, bounds = [], [*firsts.tolist(), len(order)]
+    for number, score in _without_repeats([paths.each[i] for i in chosen], scores[chosen]):
+        own = chosen[number]
+        members = order[bounds[own] : bounds[own + 1]]
+        members = np.array(
+            list({*members[totals[members] < totals[seeds[own]] + 10].tolist(), *walks[own].tolist()})
+        )
+        heats, path = weights[members], paths.each[own]
+        kind = log_softmax(heats @ kinds[members] / heats.sum())
+        candidates.append(
+            Detection("edge", _box(boxes[members], heats, here[members], path), score, kind, path)
+        )
+    return candidates
 
 
 def _cells_on_lines(maps: Array, heat: Array, stride: int) -> tuple[Array, Array, Array]:
@@ -86,17 +102,18 @@ def _in_the_open(points: Array, found: list[Detection]) -> Array:
     return np.where([node.container for node in nodes], np.abs(beyond), beyond).min(1, initial=np.inf) > 20
 
 
-def _walk(hops: Array, walker: int) -> list[int]:
-    visited = {int(walker): None}
-    while (walker := int(hops[walker])) not in visited:
+def _walk(hops: list[int], walker: int) -> list[int]:
+    visited = {walker: None}
+    while (walker := hops[walker]) not in visited:
         visited[walker] = None
     return list(visited)
 
 
-def _score(disagreement: float, tip_heat: Array, line_heat: Array) -> float:
-    """The chance that a connector is real. The weights are a logistic fit on validation pages."""
-    line = 5 * line_heat.mean() + 1.2 * line_heat.min()
-    return float(sigmoid(2.3 * np.sqrt(tip_heat).sum() + line - 0.04 * disagreement - 5.2))
+def _scores(disagreement: Array, tip_heat: Array, line_heat: Array, starts: Array) -> Array:
+    """The chance that each connector is real. The weights are a logistic fit on validation pages."""
+    means = np.add.reduceat(line_heat, starts) / np.diff(starts, append=len(line_heat))
+    line = 5 * means + 1.2 * np.minimum.reduceat(line_heat, starts)
+    return sigmoid(2.3 * np.sqrt(tip_heat).sum(1) + line - 0.04 * disagreement - 5.2)
 
 
 def _box(boxes: Array, heat: Array, seen_from: Array, path: Array) -> Array:
@@ -104,23 +121,28 @@ def _box(boxes: Array, heat: Array, seen_from: Array, path: Array) -> Array:
     sees_head = 1 + 6 * np.exp(-lengths(seen_from - path[-1]) / 15)
     weights = (heat * sees_head)[:, None] * side_weights(hull, seen_from)
     # The box holds the path, and reaches beyond it by an arrowhead at most.
-    return np.clip((weights * boxes).sum(0) / weights.sum(0), hull + [-25, -25, 0, 0], hull + [0, 0, 25, 25])
+    mean = (weights * boxes).sum(0) / weights.sum(0)
+    return np.minimum(np.maximum(mean, hull - _HEAD_ROOM), hull + _HEAD_ROOM[::-1])
 
 
-def _without_repeats(candidates: list[Detection]) -> list[Detection]:
-    """Connectors may share a trunk and their boxes may overlap, but each needs a stretch of its own."""
-    kept: list[Detection] = []
-    hulls = np.zeros((0, 4))
-    for connector in sorted(candidates, key=lambda candidate: -candidate.score):
-        assert connector.points is not None
-        points, hull = resample(connector.points, 3), bounding_box(connector.points)
-        own = np.ones(len(points), bool)
-        touching = (hulls[:, :2] < hull[2:] + 5).all(1) & (hulls[:, 2:] > hull[:2] - 5).all(1)
-        for index in np.flatnonzero(touching):
-            own &= project_onto_path(points, kept[index].points)[0] > 4.5  # type: ignore[arg-type]
+def _without_repeats(each: list[Array], scores: Array) -> list[tuple[int, float]]:
+    """Connectors may share a trunk and their boxes may overlap, but each needs a stretch of its own.
+
+    Returns the numbers of those that have, with their scores lowered by what they share.
+    """
+    if not each:
+        return []
+    paths, kept = Paths(each), []
+    points, starts = paths.resampled(3)
+    cells = np.maximum(points, 0).astype(np.int32)
+    taken = np.zeros(cells.max(0)[::-1] + 1, np.uint8)  # what lies within 4.5 pixels of a kept connector
+    bounds = [*starts.tolist(), len(points)]
+    for number in np.argsort(-scores, kind="stable").tolist():
+        own_cells = cells[bounds[number] : bounds[number + 1]]
+        own = taken[own_cells[:, 1], own_cells[:, 0]] == 0
+        share = np.count_nonzero(own) / len(own)
         # A branch has an end to itself; a wrong turn between two connectors has not.
-        is_branch = (own[:2].all() or own[-2:].all()) and own.mean() * arc_lengths(points)[-1] > 9
-        if own.mean() > 0.6 or is_branch:
-            kept.append(connector.weighed(_SHARED_WAY * (own.mean() - 1)))
-            hulls = np.concatenate([hulls, hull[None]])
+        if share > 0.6 or ((own[:2].all() or own[-2:].all()) and share * paths.lengths[number] > 9):
+            kept.append((number, with_evidence(float(scores[number]), _SHARED_WAY * (share - 1))))
+            cv2.polylines(taken, [(each[number]).astype(np.int32)], False, (1,), 8)
     return kept

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from runtime.geometry import Array
 from runtime.notation import Role
 
 
-@dataclass(frozen=True)
-class Detection:
+class Detection(NamedTuple):
     role: Role
     box: Array
     score: float
@@ -23,14 +22,27 @@ class Detection:
     trigger: str | None = None
 
     def weighed(self, evidence: float) -> Detection:
-        """With `evidence` added to the log-odds of its score."""
-        odds = self.score * math.exp(evidence)
-        return replace(self, score=odds / (odds + 1 - self.score))
+        return Detection(self.role, self.box, with_evidence(self.score, evidence), *self[3:])
 
-    def moved(self, move: Callable[[Array], Array]) -> Detection:
-        points = None if self.points is None else move(self.points)
-        box = move(self.box.reshape(2, 2)).ravel()
-        return Detection(self.role, box, self.score, self.kinds, points, self.container, self.trigger)
+    def boxed(self, box: Array) -> Detection:
+        return Detection(self.role, box, *self[2:])
+
+
+def with_evidence(score: float, evidence: float) -> float:
+    """With `evidence` added to its log-odds."""
+    odds = score * math.exp(evidence)
+    return odds / (odds + 1 - score)
+
+
+def moved(detections: list[Detection], move: Callable[[Array], Array]) -> list[Detection]:
+    """With `move` applied to all their (n, 2) points, in one call."""
+    paths = [detection.points for detection in detections if detection.points is not None]
+    points = move(np.concatenate([stack_boxes(detections).reshape(-1, 2), *paths]))
+    result, start = [], 2 * len(detections)
+    for detection, box in zip(detections, points[:start].reshape(-1, 4)):
+        path = None if detection.points is None else points[start : (start := start + len(detection.points))]
+        result.append(Detection(detection.role, box, detection.score, detection.kinds, path, *detection[5:]))
+    return result
 
 
 def stack_boxes(detections: list[Detection]) -> Array:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import cv2
 import numpy as np
 
@@ -22,14 +24,15 @@ def log_softmax(logits: Array) -> Array:
 
 def find_peaks(logits: Array, least: float, most: int) -> tuple[Array, Array, Array]:
     """Rows, columns and heat of the strongest local maxima in one heatmap, strongest first."""
-    floor = np.log(least / (1 - least))
-    rows, columns = np.nonzero((logits > floor) & (logits == cv2.dilate(logits, _NEIGHBOURS)))
-    best = np.argsort(-logits[rows, columns], kind="stable")[:most]
-    return rows[best], columns[best], sigmoid(logits[rows[best], columns[best]])
+    floor = math.log(least / (1 - least))
+    peaks = np.flatnonzero(logits >= np.maximum(cv2.dilate(logits, _NEIGHBOURS), floor))
+    heights = logits.take(peaks)
+    best = (-heights).argsort(kind="stable")[:most]
+    return (*np.divmod(peaks[best], logits.shape[1]), sigmoid(heights[best]))
 
 
 def cell_centres(rows: Array, columns: Array, stride: int) -> Array:
-    return (np.stack([columns, rows], -1) + 0.5) * stride
+    return (np.array([columns, rows]).T + 0.5) * stride
 
 
 def read_points(maps: Array, rows: Array, columns: Array, stride: int) -> Array:
@@ -40,8 +43,8 @@ def read_points(maps: Array, rows: Array, columns: Array, stride: int) -> Array:
 
 def cells_at(points: Array, shape: tuple[int, ...], stride: int) -> tuple[Array, Array]:
     """The rows and columns of the cells nearest to those points."""
-    cells = (points // stride).astype(int)
-    return cells[..., 1].clip(0, shape[-2] - 1), cells[..., 0].clip(0, shape[-1] - 1)
+    cells = np.maximum(points * (1 / stride), 0).astype(np.int32)
+    return np.minimum(cells[..., 1], shape[-2] - 1), np.minimum(cells[..., 0], shape[-1] - 1)
 
 
 def side_weights(boxes: Array, seen_from: Array) -> Array:

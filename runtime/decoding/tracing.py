@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from runtime.card import PATH_POINTS, PATH_STEPS
@@ -16,8 +17,12 @@ from runtime.geometry import Array, lengths
 
 HERE = PATH_POINTS // 2
 _AHEAD = np.array(PATH_STEPS[HERE:], np.float32)
-_NEAR = np.array([(x, y) for x in range(-2, 3) for y in range(-2, 3) if x or y])
-_AROUND = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
+# Where a hop may lead: the cells around the walker, and around two of its points ahead, as (point, x, y).
+_SPOTS = np.array(
+    [(0, x, y) for x in range(-2, 3) for y in range(-2, 3) if x or y]
+    + [(point, x, y) for point in (1, 2) for x in (-1, 0, 1) for y in (-1, 0, 1)]
+)
+_BETWEEN = np.array([0.25, 0.5, 0.75], np.float32)[:, None, None]
 _NO_TIP = 60.0  # the cost of stopping where there is no tail or head
 _IN_THE_OPEN = 50.0
 _TURNING_ROUND = 5.0
@@ -69,31 +74,41 @@ def _hops(walkers: Array, heat: Array, index: Array, stride: int) -> tuple[Array
     """Every plausible hop, sorted by its first walker: both walkers, and its cost."""
     count, here = len(walkers) // 2, walkers[:, HERE]
     # Near cells go round corners; far ones pass over crossings and gaps.
-    spots = [here[:, None] + _NEAR * stride, *(walkers[:, None, HERE + k] + _AROUND * stride for k in (2, 3))]
-    cells = index[cells_at(np.concatenate(spots, 1), index.shape, stride)]
-    start, slot = np.nonzero(cells >= 0)
-    start, goal = np.repeat(start, 2), (cells[start, slot, None] + [0, count]).ravel()
-    step = here[goal] - here[start]
+    rows, columns = cells_at(walkers[:, HERE + np.array([0, 2, 3])], index.shape, stride)
+    width = index.shape[1] + 4
+    spots = ((rows + 2) * width + columns + 2)[:, _SPOTS[:, 0]] + _SPOTS[:, 2] * width + _SPOTS[:, 1]
+    cells = cv2.copyMakeBorder(index, 2, 2, 2, 2, cv2.BORDER_CONSTANT, value=(-1,)).take(spots)
+    start = np.nonzero(cells >= 0)[0]
+    goal = cells[cells >= 0]
+    origins = here.take(start, 0)
+    step = here.take(goal, 0) - origins
     length = lengths(step)
     reach = (length > 20).astype(int) + (length > 42)
 
     offsets = walkers[:, HERE + 1 : HERE + 4] - here[:, None]
     spans = lengths(offsets)
-    headings = offsets / np.maximum(spans, 1e-3)[..., None]
+    heading_x, heading_y = (offsets[..., axis] / np.maximum(spans, 1e-3) for axis in (0, 1))
     # Where the network cannot tell which way a line runs, its points shrink together.
     sureness = np.minimum(spans / (0.6 * _AHEAD), 1)
-    cost = 0.3 + 2.0 * (reach == 2) + _TURNING_ROUND * ((start >= count) != (goal >= count))
-    for walker, towards in ((start, step), ((goal + count) % (2 * count), -step)):
-        heading, sure = headings[walker, reach], sureness[walker, reach]
-        along = towards[:, 0] * heading[:, 0] + towards[:, 1] * heading[:, 1]
-        aside = np.abs(towards[:, 0] * heading[:, 1] - towards[:, 1] * heading[:, 0])
-        cost = cost + sure * (2 * np.maximum(aside - 1.5, 0) + 6 * np.maximum(4 - along, 0))
-        cost = cost + (1 - sure) * 0.3 * length
-    for share in (0.25, 0.5, 0.75):
-        on_line = heat[cells_at(here[start] + share * step + stride / 2, heat.shape, stride)]
-        cost = cost + 0.4 * length * np.maximum(0.75 - on_line, 0)
-    plausible = (cost < _NO_TIP) & (length > 3)
-    return start[plausible], goal[plausible], cost[plausible]
+
+    def disagreement(walker: Array, x: Array, y: Array) -> Array:
+        own = 3 * walker + reach
+        ahead_x, ahead_y, sure = heading_x.take(own), heading_y.take(own), sureness.take(own)
+        along, aside = x * ahead_x + y * ahead_y, np.abs(x * ahead_y - y * ahead_x)
+        return (
+            sure * (2 * np.maximum(aside - 1.5, 0) + 6 * np.maximum(4 - along, 0)) + (1 - sure) * 0.3 * length
+        )
+
+    x, y = np.ascontiguousarray(step.T)
+    cost = 0.3 + 2.0 * (reach == 2) + disagreement(start, x, y)
+    between = origins + stride / 2 + _BETWEEN * step
+    cost += 0.4 * length * np.maximum(0.75 - heat[cells_at(between, heat.shape, stride)], 0).sum(0)
+    # The goal may face either way, and looks back along the hop.
+    goals = np.stack([goal, goal + count], 1)
+    costs = np.stack([cost + disagreement(goal + count, -x, -y), cost + disagreement(goal, -x, -y)], 1)
+    costs += _TURNING_ROUND * ((start >= count)[:, None] != [False, True])
+    plausible = (costs < _NO_TIP) & (length > 3)[:, None]
+    return start[np.nonzero(plausible)[0]], goals[plausible], costs[plausible]
 
 
 def tip_cost(heat: Array) -> Array:

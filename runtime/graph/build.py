@@ -8,10 +8,10 @@ import numpy as np
 
 from runtime.card import DiagramCard
 from runtime.decoding.boxes import keep_best
-from runtime.decoding.detection import Detection, stack_boxes
+from runtime.decoding.detection import Detection, moved, stack_boxes
 from runtime.decoding.maps import log_softmax
 from runtime.detect import Findings
-from runtime.diagram import Box, Diagram, Edge, Node, Text
+from runtime.diagram import Box, Diagram, Edge, Node, Point, Text
 from runtime.geometry import Array, bounding_box, box_areas, box_centres, iou, overlap_areas, simplified
 from runtime.graph.links import Link, link_connectors
 from runtime.graph.outlines import outline_distances
@@ -28,7 +28,7 @@ _LONE_NODE_SCORE = 0.8
 def build_diagram(page: Page, findings: Findings, card: DiagramCard) -> Diagram:
     notation, pixel = findings.notation, findings.pixel
     # In detector pixels, "near" means the same on every page.
-    found = [d.moved(lambda points: points / pixel) for d in findings.detections]
+    found = moved(findings.detections, lambda points: points / pixel)
     nodes, texts, connectors = (_select(found, role, notation, card) for role in LEAST_SCORES)
     nodes, links = _link(nodes, connectors, notation)
     boxes, kinds = stack_boxes(nodes), _kinds_of(nodes, notation)
@@ -39,9 +39,13 @@ def build_diagram(page: Page, findings: Findings, card: DiagramCard) -> Diagram:
     links.sort(key=lambda link: (-1 if link.source is None else link.source, link.target))
     paths = [simplified(np.asarray(link.connector.points), 2.0) for link in links]
 
-    def on_page(points: Array) -> list[list[float]]:
-        clipped = np.clip(points.reshape(-1, 2) * pixel, 0, [page.width, page.height])
-        return list(clipped.astype(float).round(1).tolist())
+    width, height = float(page.width), float(page.height)
+
+    def on_page(points: Array) -> list[Point]:
+        return [
+            (round(min(max(x * pixel, 0.0), width), 1), round(min(max(y * pixel, 0.0), height), 1))
+            for x, y in points.reshape(-1, 2).tolist()
+        ]
 
     def box_of(detection: Detection) -> Box:
         (x0, y0), (x1, y1) = on_page(detection.box)
@@ -53,7 +57,7 @@ def build_diagram(page: Page, findings: Findings, card: DiagramCard) -> Diagram:
         diagram.nodes.append(Node(f"n{i}", kind.name, box_of(node), score, trigger=trigger))
     for i, (link, path) in enumerate(zip(links, paths), 1):
         source = None if link.source is None else f"n{link.source + 1}"
-        points = [(x, y) for x, y in on_page(path)]
+        points = on_page(path)
         box, score = box_of(link.connector), round(link.connector.score, 3)
         diagram.edges.append(Edge(f"e{i}", link.kind, source, f"n{link.target + 1}", box, points, score))
     ids = [node.id for node in diagram.nodes] + [edge.id for edge in diagram.edges]
@@ -86,7 +90,8 @@ def _select(found: list[Detection], role: Role, notation: Notation, card: Diagra
     chosen = [d for d in found if d.role == role and d.score >= LEAST_SCORES[role]]
     if role != "text":
         chosen = [d for d in chosen if not d.container or d.kinds[own].max() > -5]
-        chosen = [replace(d, kinds=log_softmax(d.kinds[own])) for d in chosen]
+        kinds = log_softmax(np.array([d.kinds for d in chosen]).reshape(-1, len(own))[:, own])
+        chosen = [d._replace(kinds=row) for d, row in zip(chosen, kinds)]
     if role != "edge":
         chosen.sort(key=lambda d: -d.score)
         chosen = [d for d, kept in zip(chosen, keep_best(_conflicts(chosen))) if kept]
@@ -102,8 +107,9 @@ def _one_text_a_node(texts: list[Detection], boxes: Array, kinds: list[NodeKind]
     labels: dict[int, Detection] = {}
     for index, (text, row) in enumerate(zip(texts, inside)):
         key = int(row.argmax()) if row.any() else -1 - index
-        first = labels.get(key, text)
-        labels[key] = replace(first, box=bounding_box(np.reshape([first.box, text.box], (4, 2))))
+        first = labels.setdefault(key, text)
+        if first is not text:
+            labels[key] = first.boxed(bounding_box(np.reshape([first.box, text.box], (4, 2))))
     return [label for key, label in labels.items() if key >= 0 or label.score >= _FREE_TEXT_SCORE]
 
 

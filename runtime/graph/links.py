@@ -12,12 +12,12 @@ from runtime.geometry import (
     arc_lengths,
     bounding_box,
     lengths,
-    points_along,
     project_onto_path,
     resample,
 )
 from runtime.graph.outlines import outline_distances
 from runtime.notation import NodeKind, Notation
+from runtime.paths import Paths
 
 _TOO_FAR = 45.0  # an end this far from everything joins nothing
 _TOUCHING = 9.0
@@ -69,12 +69,11 @@ def _path(connector: Detection) -> Array:
 
 def _end_costs(connectors: list[Detection], boxes: Array, kinds: list[NodeKind]) -> Array:
     """(connectors, 2, nodes): how badly the tail, and the head, fits each node."""
-    ends, inner = [], []
-    for path in map(_path, connectors):
-        ends.append(path[[0, -1]])
-        inner.append(points_along(path, np.array([12, arc_lengths(path)[-1] - 12])))
-    points = np.concatenate(ends)
-    outwards = points - np.concatenate(inner)
+    paths = Paths([_path(connector) for connector in connectors])
+    points = paths.ends.reshape(-1, 2)
+    outwards = points - paths.along(np.stack([np.full(len(connectors), 12), paths.lengths - 12], 1)).reshape(
+        -1, 2
+    )
     outwards /= np.maximum(lengths(outwards), 1e-3)[:, None]
     here, ahead = (outline_distances(p, boxes, kinds) for p in (points, points + 8 * outwards))
     containers = np.array([kind.container for kind in kinds])
@@ -99,19 +98,18 @@ def _join_pieces(connectors: list[Detection], costs: Array) -> list[Detection]:
         pieces = [connectors[i] for i in chain]
         box = bounding_box(np.concatenate([piece.box.reshape(2, 2) for piece in pieces]))
         path = np.concatenate([_path(piece) for piece in pieces])
-        joined.append(replace(pieces[0], box=box, points=path, score=min(p.score for p in pieces)))
+        joined.append(pieces[0]._replace(box=box, points=path, score=min(p.score for p in pieces)))
     return joined or connectors
 
 
 def _inherit_ends(connectors: list[Detection], costs: Array) -> Array:
     """A head that lies on another connector takes that one's target; a tail takes its source."""
-    inherited = costs.copy()
-    for end, position in ((0, 0), (1, -1)):
+    inherited, paths = costs.copy(), Paths([_path(connector) for connector in connectors])
+    for end in (0, 1):
         loose = np.flatnonzero(costs[:, end].min(1) > _TOUCHING / 2)
         if not len(loose):
             continue
-        points = np.array([_path(connectors[i])[position] for i in loose])
-        gaps = np.stack([project_onto_path(points, _path(other))[0] for other in connectors], 1)
+        gaps = paths.distances(paths.ends[loose, end])
         gaps[np.arange(len(loose)), loose] = np.inf
         # Two heads may meet on one line: the host is the one that goes on to a node.
         hosts = (gaps + 0.8 * np.minimum(costs[:, end].min(1), 20)).argmin(1)
@@ -132,7 +130,7 @@ def _best_link(
     breaks_rule = barred[:, sources, None] | barred[:, None, targets]
     breaks_rule |= ~(wanted[:, sources, None] | wanted[:, None, targets])
     is_loop = sources[:, None] == targets
-    too_short_to_loop = arc_lengths(_path(connector))[-1] < 28
+    too_short_to_loop = is_loop.any() and arc_lengths(_path(connector))[-1] < 28
     loop_cost = np.inf if too_short_to_loop else 0 if notation.self_loops else _AGAINST_THE_RULES / 2
     total = distances[0, sources, None] + distances[1, targets] + np.where(is_loop, loop_cost, 0)
     total = total + _AGAINST_THE_RULES * breaks_rule - 3 * connector.kinds[:, None, None]

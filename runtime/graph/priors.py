@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 
@@ -20,18 +19,19 @@ def weigh_nodes(nodes: list[Detection], links: list[Link], notation: Notation) -
     flows = [link for link in links if link.kind == notation.edges[0].name]
     entries, exits = Counter(link.target for link in flows), Counter(link.source for link in flows)
     joined = {end for link in links for end in (link.source, link.target)}
-    weighed = []
-    for index, node in enumerate(nodes):
-        if index in joined:
-            surprises = [_surprises(kind, entries[index], exits[index]) for kind in notation.nodes]
-            node = replace(node, kinds=log_softmax(node.kinds + _UNUSUAL * np.array(surprises)))
-        elif not node.container:
-            node = node.weighed(_UNJOINED)
-        weighed.append(node)
-    return weighed
+    if not nodes:
+        return []
+    surprises = [
+        [_surprises(kind, entries[i], exits[i]) for kind in notation.nodes] for i in range(len(nodes))
+    ]
+    kinds = log_softmax(np.array([node.kinds for node in nodes]) + _UNUSUAL * np.array(surprises))
+    return [
+        node._replace(kinds=own) if index in joined else node if node.container else node.weighed(_UNJOINED)
+        for index, (node, own) in enumerate(zip(nodes, kinds))
+    ]
 
 
 def _surprises(kind: NodeKind, entries: int, exits: int) -> float:
     """An edge too many is a surprise. One too few is less of one, as it may have been missed."""
-    pairs = (entries, kind.entries), (exits, kind.exits)
-    return sum((count > most) + 0.5 * (count < fewest) for count, (fewest, most) in pairs)
+    too_many = (entries > kind.entries[1]) + (exits > kind.exits[1])
+    return too_many + 0.5 * ((entries < kind.entries[0]) + (exits < kind.exits[0]))

@@ -14,10 +14,11 @@ from PIL import Image
 from runtime.errors import InputError
 from runtime.inputs.images import IMAGE_SIGNATURES, array_page, image_file_pages, pillow_page
 from runtime.inputs.page import Page, naming_failures
+from runtime.inputs.strokes import checked_strokes, strokes_page
 
 __all__ = ["Page", "Source", "is_frame", "looks_readable", "open_page", "read_pages"]
 
-# A path, a file's bytes, a PIL image, a numpy array, or anything with `__cuda_array_interface__`.
+# A path, a file's bytes, a PIL image, a numpy array, a list of strokes, or anything with `__cuda_array_interface__`.
 Source = Any
 _HEAD = 1024
 
@@ -34,6 +35,8 @@ def read_pages(source: Source, first: int = 1, name: str | None = None) -> Gener
         from runtime.inputs.gpu_frames import gpu_page
 
         yield gpu_page(source)
+    elif isinstance(source, (list, tuple)):
+        yield strokes_page(checked_strokes(source), name)
     elif isinstance(source, Image.Image):
         yield pillow_page(source)
     elif isinstance(source, (bytes, bytearray, memoryview)):
@@ -44,7 +47,9 @@ def read_pages(source: Source, first: int = 1, name: str | None = None) -> Gener
         with naming_failures(name), open(source, "rb") as file:
             yield from _file_pages(file, os.fspath(source), first, name)
     else:
-        raise InputError(f"expected a path, bytes, a PIL image or an array, not {type(source).__name__}")
+        raise InputError(
+            f"expected a path, bytes, a PIL image, an array or strokes, not {type(source).__name__}"
+        )
 
 
 def open_page(source: Source) -> Page:

@@ -1,4 +1,4 @@
-"""A frame in GPU memory. It is reduced there, and only the small grey picture comes back."""
+"""A frame in GPU memory. A GPU backend reads it in place; what else needs pixels gets a small grey copy."""
 
 from __future__ import annotations
 
@@ -28,4 +28,4 @@ def gpu_page(frame: Any) -> Page:
         except CudaError as error:
             raise DeviceError(f"cannot read the frame on the GPU: {error}") from error
 
-    return Page(None, width, height, decode)
+    return Page(None, width, height, decode, frame=frame)

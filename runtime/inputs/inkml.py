@@ -1,23 +1,22 @@
-"""InkML: its traces as points, and those as a picture."""
+"""InkML: its traces as points."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from contextlib import suppress
 from typing import BinaryIO
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-import cv2
 import numpy as np
 
 from runtime.geometry import Array
 from runtime.inputs.page import Page
+from runtime.inputs.strokes import strokes_page
 
 MAX_BYTES = 64 * 2**20
-# The geometry of the ink data sets: the long side and the margin, in pixels.
-_LONG_SIDE, _MARGIN = 1333, 6.6
 _VALUE = re.compile(r"""([!'"]?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[*?TF])""")
+_PLAIN = re.compile(r"[-\d\s.,]*")
 _ORDERS = {"!": 0, "'": 1, '"': 2}
 
 
@@ -28,8 +27,7 @@ class _NoDoctype(ElementTree.TreeBuilder):
 
 def inkml_page(file: BinaryIO, name: str | None) -> Page:
     """Only the traces are read, never the annotations."""
-    picture = render_strokes(list(read_traces(parse_inkml(file.read(MAX_BYTES + 1))).values()))
-    return Page(name, picture.shape[1], picture.shape[0], lambda _: picture)
+    return strokes_page(list(read_traces(parse_inkml(file.read(MAX_BYTES + 1))).values()), name)
 
 
 def parse_inkml(contents: bytes) -> Element:
@@ -47,7 +45,7 @@ def parse_inkml(contents: bytes) -> Element:
 
 def read_traces(root: Element) -> dict[Element, Array]:
     """Each drawn trace's (n, 2) points, with y downwards."""
-    formats = {_id_of(e): e for e in root.iter() if e.find(".//{*}channel") is not None}
+    formats = {id_of(e): e for e in root.iter() if e.find(".//{*}channel") is not None}
     default = root.find(".//{*}traceFormat")
     traces = {}
     for trace in root.iterfind(".//{*}trace"):
@@ -63,11 +61,14 @@ def read_traces(root: Element) -> dict[Element, Array]:
     return traces
 
 
-def _id_of(element: Element) -> str | None:
+def id_of(element: Element) -> str | None:
     return element.get("{http://www.w3.org/XML/1998/namespace}id") or element.get("id")
 
 
 def _points(text: str, columns: list[int]) -> Array:
+    if _PLAIN.fullmatch(text):  # the usual kind of trace, read ten times as fast
+        with suppress(ValueError, IndexError):
+            return np.array([point.split() for point in text.split(",")], float)[:, columns]
     rows = [_VALUE.findall(point) for point in text.split(",") if point.strip()]
     if not rows or min(map(len, rows)) <= max(columns):
         raise ValueError("an InkML point lacks its X or Y")
@@ -87,19 +88,3 @@ def _integrate(values: list[tuple[str, str]]) -> list[float]:
         state = [state[0] + velocity if order else number, velocity, velocity - state[1]]
         positions.append(state[0])
     return positions
-
-
-def render_strokes(strokes: Sequence[Array]) -> Array:
-    """Black on white, with the long side at 1,333 pixels."""
-    if not strokes:
-        return np.full((_LONG_SIDE, _LONG_SIDE), 255, np.uint8)
-    points = np.concatenate(strokes)
-    origin, extent = points.min(0), np.ptp(points, axis=0)
-    scale = (_LONG_SIDE - 2 * _MARGIN) / max(extent.max(), 1e-12)
-    picture = np.full((extent * scale + 2 * _MARGIN).round().astype(int)[::-1], 255, np.uint8)
-    # Repeating the last point makes a dot of a one-point stroke.
-    lines = [(np.concatenate([s, s[-1:]]) - origin) * scale + _MARGIN - 0.5 for s in strokes]
-    cv2.polylines(
-        picture, [(line * 16).round().astype(np.int32) for line in lines], False, (0,), 2, cv2.LINE_AA, 4
-    )
-    return picture

@@ -6,9 +6,11 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 from runtime.errors import DrawnNetError, InputError
 from runtime.geometry import Array
+from runtime.timing import lap
 
 MAX_PIXELS = 200_000_000
 TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
@@ -23,6 +25,8 @@ class Page:
     number: int = 1
     count: int = 1  # of pages in the source
     is_bgr: bool = False
+    strokes: list[Array] | None = None  # of a page that was written with a pen, in the ink's own units
+    frame: Any = None  # the array itself, where that is in GPU memory
     _pixels: Array | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -34,6 +38,7 @@ class Page:
         if self._pixels is None or self._pixels.shape[1] + 1 < scale * self.width:
             with naming_failures(self.source):
                 self._pixels = self.decode(scale)
+            lap("decode")
         return self._pixels
 
 

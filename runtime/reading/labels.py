@@ -12,23 +12,19 @@ from runtime.diagram import Diagram, Edge, Node, Text
 from runtime.errors import InputError
 from runtime.geometry import Array, box_sizes
 from runtime.inputs import Page
-from runtime.reading.lines import cut_lines
+from runtime.reading.lines import LineFinder
 from runtime.reading.reader import ReadLines
 
 _LEGIBLE = 20  # pixels across the short side of a small text
 
 
-def read_labels(diagram: Diagram, page: Page, read: ReadLines) -> None:
+def read_labels(diagram: Diagram, page: Page, find_lines: LineFinder, read: ReadLines) -> None:
     if not diagram.texts:
         return
     boxes = np.array([text.box for text in diagram.texts])
     picture = page.picture(_LEGIBLE / max(float(np.percentile(box_sizes(boxes).min(1), 25)), 1))
     boxes *= picture.shape[1] / diagram.width
-    containers = {node.id for node in diagram.nodes if diagram.rules.node_kind(node.kind).container}
-    blocks = [
-        cut_lines(picture, box, _is_sideways(box, text.owner in containers))
-        for text, box in zip(diagram.texts, boxes)
-    ]
+    blocks = find_lines(picture, boxes)
     lines = [_as_bgr(line, page.is_bgr) for block in blocks for line in block]
     strings = list(read(lines)) if lines else []
     if len(strings) != len(lines):
@@ -37,12 +33,6 @@ def read_labels(diagram: Diagram, page: Page, read: ReadLines) -> None:
     for text, block in zip(diagram.texts, blocks):
         text.text = "\n".join(filter(None, islice(remaining, len(block)))) or None
     _label_owners(diagram)
-
-
-def _is_sideways(box: Array, names_a_container: bool) -> bool:
-    """A tall box is also what a lone `1` has, but that is never so very tall."""
-    width, height = box_sizes(box)
-    return bool(height > 0.9 * width if names_a_container else height > 6 * width)
 
 
 def _as_bgr(line: Array, is_bgr: bool) -> Array:

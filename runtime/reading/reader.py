@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from runtime.backends import load_model
+from runtime.backends import load_task
 from runtime.backends.model import SHIPPED_READER, Model
 from runtime.card import MOST_ROWS, ReaderCard
-from runtime.errors import ModelError
 from runtime.geometry import Array
 from runtime.reading.rows import line_ink, pack_rows
 
@@ -22,10 +21,8 @@ class Reader:
     """Reads handwritten and printed Latin text and code, with no word list."""
 
     def __init__(self, model: str | os.PathLike[str] | Model | None = None, device: str = "auto") -> None:
-        loaded = model if isinstance(model, Model) else load_model(model or SHIPPED_READER, device)
-        if not isinstance(loaded.card, ReaderCard):
-            raise ModelError(f"{model}: is not a reader")
-        self.card, self._network = loaded.card, loaded.networks["reader"]
+        self.card, loaded = load_task(model or SHIPPED_READER, device, ReaderCard)
+        self._network = loaded.networks["reader"]
 
     def __call__(self, lines: list[Array]) -> list[str]:
         if not lines:

@@ -8,11 +8,10 @@ from typing import Any
 import ray
 
 from runtime.errors import DeviceError, DrawnNetError
+from runtime.machine import WORKERS_PER_GPU
 from runtime.scan.job import Job, Outcome, PageWorker
 from runtime.scan.state import Task
 from runtime.scan.workers import Worker, WorkerLost
-
-_WORKERS_PER_GPU = 4
 
 
 class _Actor:
@@ -57,6 +56,6 @@ def ray_workers(job: Job, address: str, count: int | None) -> tuple[list[RayWork
         raise DeviceError(f"no Ray cluster at {address}: {error}") from error
     resources = ray.cluster_resources()
     gpus = 0 if job.options.device == "cpu" else int(resources.get("GPU", 0))
-    count = count or gpus * _WORKERS_PER_GPU or max(1, int(resources.get("CPU", 1)))
+    count = count or gpus * WORKERS_PER_GPU or max(1, int(resources.get("CPU", 1)))
     share = 1 / -(-count // gpus) if gpus else 0
     return [RayWorker(job, int(share * 1000) / 1000) for _ in range(count)], gpus > 0

@@ -19,8 +19,9 @@ from starlette.requests import ClientDisconnect
 from runtime import writers
 from runtime.diagram import Diagram
 from runtime.errors import InputError
+from runtime.formulas.recognizer import MathRecognizer
 from runtime.inputs import read_pages
-from runtime.machine import usable_cores
+from runtime.machine import PAGES_AT_ONCE_ON_GPU, usable_cores
 from runtime.overlay import Overlay
 from runtime.recognizer import Recognizer
 from runtime.server.limits import Queue, read_body, uploaded_file
@@ -51,11 +52,16 @@ Format = Annotated[
 ]
 
 
-def create_app(recognizer: Recognizer, queue_size: int = 16, largest_upload: int = 32 << 20) -> FastAPI:
+def create_app(
+    recognizer: Recognizer,
+    queue_size: int = 16,
+    largest_upload: int = 32 << 20,
+    math: MathRecognizer | None = None,
+) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(title="DrawnNet", version="1", docs_url=None, redoc_url=None)
-    queue = Queue(queue_size)
-    workers = ThreadPoolExecutor(8 if recognizer.on_gpu else min(usable_cores(), 8))
+    queue, formulas = Queue(queue_size), math or MathRecognizer(device="auto" if recognizer.on_gpu else "cpu")
+    workers = ThreadPoolExecutor(PAGES_AT_ONCE_ON_GPU if recognizer.on_gpu else min(usable_cores(), 8))
 
     async def answer(request: Request, limit: int, work: Callable[[bytes], Response]) -> Response:
         with queue.place():
@@ -81,6 +87,22 @@ def create_app(recognizer: Recognizer, queue_size: int = 16, largest_upload: int
         return await answer(
             request, largest_upload, lambda b: _recognize(recognizer, uploaded_file(b, kind), format, page)
         )
+
+    @route("/v1/latex", _UPLOAD)
+    async def latex(
+        request: Request,
+        crop: Annotated[
+            list[float] | None, Query(description="x0, y0, x1 and y1 of the formula in a picture")
+        ] = None,
+    ) -> Response:
+        """Read one handwritten formula, from InkML or a picture. Of a file with pages, the first is read."""
+        kind = request.headers.get("content-type", "")
+
+        def work(body: bytes) -> Response:
+            with closing(read_pages(uploaded_file(body, kind), name="upload")) as pages:
+                return _file(formulas.recognize_page(next(pages), crop).to_json().encode(), "json")
+
+        return await answer(request, largest_upload, work)
 
     @route("/v1/export", _RESULT)
     async def export(request: Request, format: Format) -> Response:
@@ -119,6 +141,7 @@ def create_app(recognizer: Recognizer, queue_size: int = 16, largest_upload: int
         app.get(path, include_in_schema=False)(send)
 
     add_page("/", "index.html")
+    add_page("/math", "math.html")
     add_page("/docs", "docs.html")
     app.mount("/static", StaticFiles(directory=_STATIC))
     return app
@@ -142,7 +165,7 @@ def _recognize(recognizer: Recognizer, upload: bytes, format: str, number: int |
     if not parts or (number or 1) > count:
         raise InputError(f"the file has no page {number}")
     response = _file(b"".join(parts), format if write else "overlay")
-    response.headers["X-Page-Count"] = str(count)
+    response.headers.update({"X-Page-Count": str(count), "X-Page-Width": str(page.width)})
     return response
 
 

@@ -4,22 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from runtime.diagram import Box, Diagram, Edge, Node, Text
+from runtime.diagram import Box, Diagram, Node, Text
 from runtime.geometry import Array, best_matches, bounding_box, box_corners, iou
 
 _MOST_REMEMBERED = 500
-
-
-def copied(diagram: Diagram) -> Diagram:
-    """A copy that the caller may edit."""
-    edges = [Edge(**{**vars(edge), "points": list(edge.points)}) for edge in diagram.edges]
-    nodes, texts = [Node(**vars(n)) for n in diagram.nodes], [Text(**vars(t)) for t in diagram.texts]
-    return replace(diagram, nodes=nodes, edges=edges, texts=texts)
 
 
 def moved(diagram: Diagram, motion: Array) -> Diagram:
@@ -33,23 +25,19 @@ def moved(diagram: Diagram, motion: Array) -> Diagram:
         x0, y0, x1, y1 = bounding_box(move((corners + np.roll(corners, 1, 0)) / 2)).tolist()
         return x0, y0, x1, y1
 
-    result = copied(diagram)
-    for item in _items(result):
+    result = diagram.copy()
+    for item in result.items:
         item.box = move_box(item.box)
     for edge in result.edges:
         edge.points = [(x, y) for x, y in move(np.array(edge.points)).tolist()]
     return result
 
 
-def _items(diagram: Diagram) -> list[Node | Edge | Text]:
-    return [*diagram.nodes, *diagram.edges, *diagram.texts]
-
-
 class Identities:
     """Gives a new recognition the ids of the last one. An id is never given to another part."""
 
     def __init__(self, first: Diagram) -> None:
-        self._known = copied(first)  # also what has gone, in case it comes back
+        self._known = first.copy()  # also what has gone, in case it comes back
         self._issued = Counter(n=len(first.nodes), e=len(first.edges), t=len(first.texts))
 
     def rename(self, diagram: Diagram, motion: Array) -> Diagram:
@@ -64,11 +52,11 @@ class Identities:
             spare = [old for old in spare if old is not twin]
             names[edge.id] = twin.id if twin else self._issue("e")
         names |= self._by_place(diagram.texts, known.texts)
-        for item in _items(diagram):
+        for item in diagram.items:
             item.id = names[item.id]
         for text in diagram.texts:
             text.owner = text.owner and names[text.owner]
-        self._known, present = copied(diagram), set(names.values())
+        self._known, present = diagram.copy(), set(names.values())
         for part in ("nodes", "edges", "texts"):
             absent = [old for old in getattr(known, part) if old.id not in present]
             getattr(self._known, part).extend(absent[:_MOST_REMEMBERED])

@@ -13,7 +13,7 @@ from runtime.diagram import Diagram
 from runtime.geometry import Array
 from runtime.ink import extract_ink, shrink
 from runtime.inputs import Page, open_page
-from runtime.video.identities import Identities, copied, moved
+from runtime.video.identities import Identities, moved
 from runtime.video.scene import Change, Scene, compare, warp
 
 _SCENE_SIDE = 700  # frames are halved until they are no longer than this
@@ -55,9 +55,9 @@ class Tracker:
         elif cv2.norm(smooth, self._seen, cv2.NORM_INF) > _STILL or self._frames_in_the_way > _PATIENCE:
             self._follow(page, scene, key)
         else:
-            return copied(self._shown)
+            return self._shown.copy()
         self._seen = smooth
-        return copied(self._shown)
+        return self._shown.copy()
 
     def _start(self, page: Page, scene: Scene) -> None:
         diagram = self._recognize(page)

@@ -37,7 +37,9 @@ def text_writer(format: str) -> Callable[[Diagram], str]:
     def write(diagram: Diagram) -> str:
         if not suits(format, diagram):
             raise InputError(f"{format} is for {ONLY_FOR[format]} diagrams, and this is {diagram.notation}")
-        return str(getattr(import_module(f"{__name__}.{module}"), function)(diagram))
+        # Tables give the input's own coordinates; drawings need sizes that suit a screen.
+        shown = diagram if module == "tables" else diagram.in_pixels()
+        return str(getattr(import_module(f"{__name__}.{module}"), function)(shown))
 
     return write
 

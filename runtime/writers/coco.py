@@ -17,10 +17,10 @@ def coco_of(diagrams: Iterable[Diagram]) -> dict[str, Any]:
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     categories: dict[tuple[str, str], int] = {}
-    for image, diagram in enumerate(diagrams, 1):
+    for image, diagram in enumerate((given.in_pixels() for given in diagrams), 1):
         size = {"width": diagram.width, "height": diagram.height}
         images.append({"id": image, "file_name": diagram.source, "page": diagram.page, **size})
-        items: list[Node | Edge | Text] = [*diagram.nodes, *diagram.edges, *diagram.texts]
+        items = diagram.items
         numbers: dict[str | None, int] = {item.id: len(annotations) + i for i, item in enumerate(items, 1)}
         for item in items:
             category = type(item).__name__.lower(), getattr(item, "kind", "text")

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from runtime.geometry import Array, box_corners, box_sizes
+from runtime.geometry import Array, box_corners, box_sizes, ellipse
 
 ROUND = ("circle", "double_circle", "bold_circle")
 _SQUARE = box_corners(np.array([0.0, 0, 1, 1]))
 
 
 def _arc(start: float, turns: float) -> Array:
-    """Part of the circle in the unit square; angles in turns, clockwise from the right."""
-    angles = 2 * np.pi * (start + np.linspace(0, turns, int(48 * abs(turns)) + 1))
-    return 0.5 + 0.5 * np.stack([np.cos(angles), np.sin(angles)], 1)
+    return ellipse(start, turns, int(48 * abs(turns)) + 1)
 
 
 def outline(shape: str, box: Array) -> Array:

@@ -33,8 +33,7 @@ class Batches(Dataset[dict[str, Tensor]]):
         self.sources: list[Callable[[Generator], Drawing]] = [
             files.get(i) or synthetic_source(source, self.material) for i, source in enumerate(config.sources)
         ]
-        weights = np.array(config.weights or [source.weight for source in config.sources])
-        self._shares = np.cumsum(weights) / weights.sum()
+        self._shares = np.cumsum(config.shares)
 
     def samples(self, number: int, rng: Generator) -> list[Sample]:
         # An even sequence gives each step nearly the whole mix, and every rank the same work.

@@ -10,7 +10,7 @@ from collections import defaultdict
 import numpy as np
 from numpy.random import Generator
 
-from runtime.card import BOX_ANCHORS, PATH_STEPS, DiagramCard
+from runtime.card import BOX_ANCHORS, CROP_SIDE, PATH_STEPS, DiagramCard
 from runtime.crops import Cropper, crop_grids, to_crop
 from runtime.geometry import (
     Array,
@@ -188,4 +188,16 @@ def refiner_targets(sample: Sample, card: DiagramCard, count: int, rng: Generato
             if symbol.role == "node" and row[1] > 0.5:
                 row[2] = card.node_classes.index((sample.notation, symbol.kind))
                 row[3] = card.triggers.index(symbol.trigger) if symbol.trigger in card.triggers else -1
-    return Cropper(sample.detail)(grids), rows
+    crops = Cropper(sample.detail)(grids)
+    for index in np.flatnonzero(roles == ROLES.index("edge")):
+        crops[index], rows[index, 5:] = _turned(crops[index], rows[index, 5:], rng)
+    return crops, rows
+
+
+def _turned(crop: Array, sides: Array, rng: Generator) -> tuple[Array, Array]:
+    """A connector is as likely any way round, which makes eight examples of each."""
+    for _ in range(rng.integers(4)):
+        crop, sides = np.rot90(crop, 1, (1, 2)), sides[[1, 2, 3, 0]] * [1, -1, 1, -1] + [0, CROP_SIDE] * 2
+    if rng.random() < 0.5:
+        crop, sides = crop.transpose(0, 2, 1), sides[[1, 0, 3, 2]]
+    return crop.copy(), sides

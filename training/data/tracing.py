@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from skimage.graph import route_through_array
 
-from runtime.geometry import Array, box_centres, box_corners
+from runtime.geometry import Array, box_centres, box_corners, simplified
 from runtime.ink import extract_ink, shrink
 from runtime.inputs import open_page
 from training.data.drawing import Drawing, LabelledPage, Symbol
@@ -73,6 +73,4 @@ def _route(edge: Symbol, costs: Array) -> Array:
         window = window * off_guide
     cells, _ = route_through_array(window, guide[0, ::-1], guide[-1, ::-1])
     points = (np.array(cells)[:, ::-1] + low + 0.5) * _ROUTE_STEP
-    whole = np.concatenate([edge.path[:1], points[1:-1], edge.path[-1:]]).astype(np.float32)
-    simple = cv2.approxPolyDP(whole, _ROUTE_STEP, False).reshape(-1, 2)
-    return simple.astype(float) if len(simple) > 1 else edge.path
+    return simplified(np.concatenate([edge.path[:1], points[1:-1], edge.path[-1:]]), _ROUTE_STEP)

@@ -66,6 +66,11 @@ class Output(nn.Module):
         with torch.autocast(features.device.type, enabled=False):
             return nn.functional.conv2d(features.to(self.weight.dtype), self.weight, self.bias)
 
+    def of_rows(self, features: Tensor) -> Tensor:
+        """The same, for features on the last axis."""
+        with torch.autocast(features.device.type, enabled=False):
+            return nn.functional.linear(features.to(self.weight.dtype), self.weight.flatten(1), self.bias)
+
 
 def class_channels(classes: list[tuple[str, str]]) -> list[str]:
     return [f"{notation}/{kind}/class" for notation, kind in classes]

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import torch
 from torch import Tensor, nn
 
 from training.config import NetworkConfig
 from training.network.blocks import Conv
-from training.network.pooling import CICP, MICP, SCP
+from training.network.pooling import MICP, SCP, Corners
 
 
 class _Branch(nn.Module):
@@ -36,17 +35,10 @@ class CornerBranch(_Branch):
     def __init__(self, config: NetworkConfig, top_left: bool) -> None:
         super().__init__(config, config.pooled_width * (4 if config.cicp else 1), config.corner_width)
         self.vertical, self.horizontal = _entry(config), _entry(config)
-        self.micp = MICP(top_left)
-        self.cicp = CICP(top_left) if config.cicp else None
+        self.corners = (Corners if config.cicp else MICP)(top_left)
 
     def pool(self, features: Tensor) -> Tensor:
-        vertical, horizontal = self.vertical(features), self.horizontal(features)
-        largest = self.micp(vertical, horizontal)
-        if self.cicp is None:
-            return largest
-        # Scaled so that the sum, and its product below, stay inside float16's range.
-        total = self.cicp(vertical, horizontal) * (1 / 32)
-        return torch.cat([total, largest, total + largest, total * largest], 1)
+        return self.corners(self.vertical(features), self.horizontal(features))
 
 
 class ArrowBranch(_Branch):

@@ -46,6 +46,19 @@ class CICP(CornerPool):
         return features.relu().cumsum(dim, dtype=torch.float32).to(features.dtype)
 
 
+class Corners(nn.Module):
+    """Both corner poolings, their sum and their product: the paper's figure 4."""
+
+    def __init__(self, top_left: bool) -> None:
+        super().__init__()
+        self.top_left, self.micp, self.cicp = top_left, MICP(top_left), CICP(top_left)
+
+    def forward(self, vertical: Tensor, horizontal: Tensor) -> Tensor:
+        # Scaled so that the sum, and its product below, stay inside float16's range.
+        largest, total = self.micp(vertical, horizontal), self.cicp(vertical, horizontal) * (1 / 32)
+        return torch.cat([total, largest, total + largest, total * largest], 1)
+
+
 class SCP(nn.Module):
     """Snow pooling: the sum along eight rays, the paper's equation 3."""
 

@@ -42,14 +42,12 @@ class LineBatches(Dataset[Tensors]):
                 self.sources.append(
                     real.get(i) or ComposedSymbols(Path(source.path) if source.path else None, phrases)
                 )
-        weights = np.array([source.weight for source in config.sources])
-        self._shares = weights / weights.sum()
 
     def __getitem__(self, key: tuple[int, int]) -> Tensors:
         rng, alphabet = np.random.default_rng([self.config.seed, *key]), self.config.alphabet
         inks, texts = list[Array](), list[str]()
         while len(inks) < self.config.batch_size:
-            picture, text = self.sources[rng.choice(len(self.sources), p=self._shares)](rng)
+            picture, text = self.sources[rng.choice(len(self.sources), p=self.config.shares)](rng)
             ink = line_ink(picture)
             if set(text) <= set(alphabet) and len(text) * STEP <= ink.shape[1] + STEP <= _WIDEST_LINE:
                 inks.append(ink)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from runtime.geometry import Array, bounding_box, box_centres, box_sizes
+from runtime.ink import to_grey
 from runtime.inputs import open_page
 from runtime.inputs.inkml import parse_inkml, read_traces
 from training.data.drawing import Word
@@ -36,8 +37,9 @@ class PhotographedWords:
 
     def __init__(self, folder: Path) -> None:
         self._lines: list[tuple[Array, list[Word]]] = []
+        self._labels: list[tuple[Array, Array]] = []
         for page in read_hdbpmn(folder, "train"):
-            picture = open_page(page.file).picture(1)
+            picture = to_grey(open_page(page.file).picture(1))
             for symbol in page.symbols:
                 if symbol.words:
                     self._add_label(picture, symbol.box, symbol.words)
@@ -48,7 +50,9 @@ class PhotographedWords:
         self._shares = np.cumsum(weights) / weights.sum()
 
     def _add_label(self, picture: Array, box: Array, words: tuple[Word, ...]) -> None:
-        x0, y0, x1, y1 = np.maximum(box + [-16, -16, 16, 16], 0).astype(int)
+        x0, y0, x1, y1 = np.maximum(box + np.tile(0.3 * box_sizes(box) + 8, 2) * [-1, -1, 1, 1], 0).astype(
+            int
+        )
         block, upright = picture[y0:y1, x0:x1], words[0].upright
         boxes = np.array([word.box for word in words]) - [x0, y0, x0, y0]
         if not upright:
@@ -62,6 +66,12 @@ class PhotographedWords:
             rows += [] if beside else [[]]
             rows[-1].append(Word(words[index].text, boxes[index], True))
         self._lines += [(block, sorted(row, key=lambda word: word.box[0])) for row in rows]
+        lines = [bounding_box(np.concatenate([word.box.reshape(2, 2) for word in row])) for row in rows]
+        self._labels.append((block, np.array(lines)))
+
+    def label(self, rng: Generator) -> tuple[Array, Array]:
+        """A whole label, upright, and the boxes of its lines."""
+        return self._labels[rng.integers(len(self._labels))]
 
     def __call__(self, rng: Generator) -> Line:
         block, words = self._lines[np.searchsorted(self._shares, rng.random())]

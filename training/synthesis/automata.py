@@ -18,18 +18,23 @@ def draw_automaton(sketch: Sketch) -> None:
     centres, pairs = layouts[rng.integers(len(layouts))] if use_real else _random_layout(sketch)
     diameter = rng.uniform(28, 95)
     height = float(np.clip(diameter * rng.uniform(0.25, 0.45), 14, 28))
-    naming = rng.choice(["indexed", "digit", "letter", "none"], p=[0.45, 0.2, 0.2, 0.15])
+    naming = rng.choice(["indexed", "digit", "letter", "none"], p=[0.42, 0.19, 0.19, 0.2])
+    squash = rng.normal(0, 0.07 * sketch.hand.shake) * np.array([1, -1])
     for centre in centres:
         final = rng.random() < 0.3
-        size = diameter * np.exp(rng.normal(0.12 * final, 0.06 * sketch.hand.shake, 2))
+        size = diameter * np.exp(rng.normal(0.12 * final, 0.06 * sketch.hand.shake, 2) + squash)
         kind = "final_state" if final else "state"
-        sketch.add("node", kind, sketch.shape(kind, size).placed(1, centre))
+        shape = sketch.shape(kind, size)
+        if final and naming == "none" and rng.random() < 0.4:  # with no name to hold, the inner ring is small
+            shape = sketch.shape("state", size) + sketch.shape("state", size * rng.uniform(0.35, 0.6))
+        sketch.add("node", kind, shape.placed(1, centre))
     for state, centre in enumerate(centres if naming != "none" else ()):
         name = _state_name(sketch, naming, diameter * rng.uniform(0.28, 0.42))
         sketch.add("text", "text", name.placed(1, centre + rng.normal(0, 1.5, 2)), owner=state)
 
     if sketch.hand.head_style == "none":
         sketch.hand.head_style = "open"
+    sketch.hand.head_size = min(sketch.hand.head_size, diameter * rng.uniform(0.15, 0.5))
     edges = []
     for source, target in sorted(pairs, key=lambda pair: pair[0] == pair[1]):
         if source == target:
@@ -106,9 +111,15 @@ def _self_loop(sketch: Sketch, state: int) -> Array | None:
         opening = float(np.exp(rng.uniform(np.log(0.06), np.log(1.5))))
         start, end = _rim(sketch, state, out + opening * side), _rim(sketch, state, out - opening * side)
         reach, width = rng.uniform(20, 85), rng.uniform(2, 26) * (1.3 - 0.6 * opening)
+        if rng.random() < 0.3:  # an ear: as wide as the state, and close to it
+            opening = rng.uniform(0.7, 2.2)
+            start, end = _rim(sketch, state, out + opening * side), _rim(sketch, state, out - opening * side)
+            reach, width = lengths(end - start) * rng.uniform(0.6, 1.1) + 6, rng.uniform(0, 10)
         turns = [start + out * reach * 0.5 + side * width, start + out * reach + side * width * 0.5]
         turns += [end + out * reach - side * width * 0.5, end + out * reach * 0.5 - side * width]
         route = rounded(np.array([start, *turns, end]), 3)
+        if rng.random() < 0.2:  # it starts short of its state
+            route = route[rng.integers(1, 7) :]
         if is_clear(sketch, route, 0, but=state):  # a round state leaves its box's corners free
             return route
     return None

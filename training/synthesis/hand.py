@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from runtime.geometry import Array, arc_lengths, lengths, points_along, resample
+from runtime.geometry import Array, arc_lengths, ellipse, lengths, points_along, resample
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,6 @@ def unit(vector: Array) -> Array:
 
 def normal(vector: Array) -> Array:
     return unit(vector)[::-1] * [-1, 1]
-
-
-def ellipse(start: float = 0, turns: float = 1, count: int = 28) -> Array:
-    """An arc of the circle that fills the unit square. Angles are in turns, clockwise from the right."""
-    angles = 2 * np.pi * (start + np.linspace(0, turns, count))
-    return 0.5 + 0.5 * np.stack([np.cos(angles), np.sin(angles)], 1)
 
 
 class Hand:
@@ -112,6 +106,9 @@ class Hand:
         side = normal(back) * size * scale * self.head_spread * rng.uniform(0.75, 1.3)
         barbs = path[-1] + np.array([back + side, [0, 0], back - side])
         barbs += rng.normal(0, 0.11 * size * min(self.shake, 1.4), (3, 2)) * [[1], [0.4], [1]]
+        if style == "open" and self.shake > 0.8 and rng.random() < 0.25:  # one barb runs on
+            barb = rng.choice([0, 2])
+            barbs[barb] += (barbs[barb] - barbs[1]) * rng.uniform(0.2, 0.9)
         if style == "open":
             # A hurried head is drawn in one swing, and not quite on the end of the line.
             hurried = self.shake > 1 and rng.random() < 0.3

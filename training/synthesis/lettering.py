@@ -74,6 +74,8 @@ def write(text: str, height: float, hand: Hand) -> Strokes:
             letter = [stroke @ shape + [x, 0.6 * noise[4]] for stroke in glyph(character)]
             # Some writers' stems and tails reach far, and their dots float.
             letter = [stroke + [0, hand.flourish] * (stroke - stroke.clip(0.3, 1.05)) for stroke in letter]
+            if len(letter) > 1 and rng.random() < 0.15 * hand.flourish:  # a bar or a dot that misses its stem
+                letter[-1] = letter[-1] + rng.normal([0, -0.1], 0.15)
             if hand.joins_letters and strokes and character.islower():
                 strokes.append(np.array([strokes[-1][-1], letter[0][0]]))
             strokes += letter

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from runtime.geometry import Array, bounding_box, box_centres, box_corners, box_sizes
-from training.synthesis.hand import Strokes, ellipse
+from runtime.geometry import Array, bounding_box, box_centres, box_corners, box_sizes, ellipse
+from training.synthesis.hand import Strokes
 from training.synthesis.layout import grow, place
 from training.synthesis.lettering import random_word
 from training.synthesis.routing import SIDES, find_route, is_clear, port, softened

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from runtime.geometry import Array, box_corners
-from training.synthesis.hand import Hand, Strokes, ellipse, rounded
+from runtime.geometry import Array, box_corners, ellipse
+from training.synthesis.hand import Hand, Strokes, rounded
 
 Shape = Callable[[Array, Hand], Strokes]
 _SQUARE = box_corners(np.array([0.0, 0, 1, 1]))

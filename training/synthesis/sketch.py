@@ -17,6 +17,7 @@ from runtime.geometry import (
     overlap_areas,
     points_along,
     resample,
+    simplified,
 )
 from runtime.notation import Role
 from training.data.drawing import Drawing, Symbol
@@ -103,7 +104,7 @@ class Sketch:
             # Without a head, only the reading direction can tell which way a connector runs.
             needs_head = hand.head_style == "none" and (source is None or (path[-1] - path[0]).min() < -12)
             strokes = Strokes((path,)) + hand.arrowhead(path, "open" if needs_head else None)
-        return self.add("edge", "arrow", strokes, path=_thinned(path), source=source, target=target)
+        return self.add("edge", "arrow", strokes, path=simplified(path, 1.5), source=source, target=target)
 
     def is_free(self, box: Array) -> bool:
         on_line = ((self.traffic > box[:2] - 2) & (self.traffic < box[2:] + 2)).all(1).any()
@@ -139,11 +140,6 @@ class Sketch:
             render(ink, strokes.placed(scale, shift), self.hand.pen * scale, shade)
         symbols = [symbol.moved(lambda points: points * scale + shift) for symbol in self.symbols]
         return Drawing(ink, self.notation, symbols)
-
-
-def _thinned(path: Array) -> Array:
-    thinned = cv2.approxPolyDP(path.astype(np.float32), 1.5, False).reshape(-1, 2)
-    return thinned.astype(float) if len(thinned) > 1 else path
 
 
 def render(ink: Array, strokes: Strokes, pen: float, shade: float = 255) -> None:

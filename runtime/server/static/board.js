@@ -1,29 +1,39 @@
 // The canvas: a photo, a camera's frames or blank paper, with pen strokes on top.
 
+const ERASER = 10;  // its radius on the screen
+
 export class Board {
+  tool = "pen";  // or "eraser", or "select" to drag a box
+  strokes = [];
+  selection = null;
   #background = null;
-  #strokes = [];
+  #history = [];
   #camera = null;
 
-  constructor(canvas, onStroke) {
+  constructor(canvas, onChange) {
     this.canvas = canvas;
-    this.onStroke = onStroke;
-    let pointer = null;
+    this.onChange = onChange;
+    let pointer = null, before, path;
     canvas.onpointerdown = event => {
       if (pointer !== null || this.#camera || event.button) return;
       canvas.setPointerCapture(pointer = event.pointerId);
-      this.#strokes.push([this.#point(event)]);
+      [before, path] = [this.strokes, []];
+      if (this.tool === "pen") this.strokes = [...before, path];
+      canvas.onpointermove(event);
     };
     canvas.onpointermove = event => {
       if (event.pointerId !== pointer) return;
-      this.#strokes.at(-1).push(this.#point(event));
+      const moves = event.getCoalescedEvents?.() ?? [];
+      path.push(...(moves.length ? moves : [event]).map(move => this.#point(move)));
+      if (this.tool === "eraser") this.#erase(path.slice(-moves.length - 2));
+      if (this.tool === "select") this.#select(path[0], path.at(-1));
       this.#paint();
     };
     canvas.onpointerup = canvas.onpointercancel = event => {
       if (event.pointerId !== pointer) return;
       pointer = null;
-      this.#paint();
-      onStroke();
+      if (this.strokes.length !== before.length) this.#history.push(before);
+      onChange();
     };
     this.show(null);
   }
@@ -34,15 +44,16 @@ export class Board {
 
   show(picture, width = picture?.width ?? 1200, height = picture?.height ?? 850) {
     this.#background = picture;
-    this.#strokes = [];
+    [this.strokes, this.#history, this.selection] = [[], [], null];
     Object.assign(this.canvas, { width, height });
     this.#paint();
   }
 
   undo() {
-    if (!this.#strokes.pop()) return;
+    if (!this.#history.length) return;
+    this.strokes = this.#history.pop();
     this.#paint();
-    this.onStroke();
+    this.onChange();
   }
 
   snapshot() {
@@ -69,9 +80,22 @@ export class Board {
     this.show(still);
   }
 
-  #point(event) {
-    const scale = this.canvas.width / this.canvas.clientWidth;
-    return [event.offsetX * scale, event.offsetY * scale];
+  #point({ clientX, clientY }) {
+    const { left, top, width } = this.canvas.getBoundingClientRect();
+    return [clientX - left, clientY - top].map(offset => offset * this.canvas.width / width);
+  }
+
+  // Whole strokes go, where the eraser's path meets them.
+  #erase(path) {
+    const pen = this.canvas.getContext("2d");
+    pen.lineWidth = 2 * ERASER * this.canvas.width / this.canvas.clientWidth;
+    const meets = (line, points) => (trace(pen, line), points.some(point => pen.isPointInStroke(...point)));
+    this.strokes = this.strokes.filter(stroke => !meets(stroke, path) && !meets(path, stroke));
+  }
+
+  #select([x0, y0], [x1, y1]) {
+    const isClick = Math.min(Math.abs(x1 - x0), Math.abs(y1 - y0)) < 4;
+    this.selection = isClick ? null : [Math.min(x0, x1), Math.min(y0, y1), Math.max(x0, x1), Math.max(y0, y1)];
   }
 
   #paint() {
@@ -81,11 +105,19 @@ export class Board {
     pen.lineWidth = Math.max(width, height) / 400;
     pen.fillRect(0, 0, width, height);
     if (this.#background) pen.drawImage(this.#background, 0, 0, width, height);
-    for (const stroke of this.#strokes) {
-      pen.beginPath();
-      pen.moveTo(stroke[0][0] - 0.01, stroke[0][1]);
-      stroke.forEach(point => pen.lineTo(...point));
+    for (const stroke of this.strokes) {
+      trace(pen, stroke);
       pen.stroke();
     }
+    if (!this.selection) return;
+    const [x0, y0, x1, y1] = this.selection;
+    pen.strokeStyle = "#0b63c5";
+    pen.strokeRect(x0, y0, x1 - x0, y1 - y0);
   }
+}
+
+function trace(pen, stroke) {
+  pen.beginPath();
+  pen.moveTo(stroke[0][0] - 0.01, stroke[0][1]);
+  stroke.forEach(point => pen.lineTo(...point));
 }

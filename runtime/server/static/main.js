@@ -3,7 +3,7 @@
 import { post } from "./api.js";
 import { Board } from "./board.js";
 import { Corrections } from "./corrections.js";
-import { add, byId } from "./dom.js";
+import { add, byId, guarded, onFile, say } from "./dom.js";
 import { drawGraph, listParts } from "./panel.js";
 
 const model = await (await fetch("v1/model")).json();
@@ -15,14 +15,6 @@ const board = new Board(byId("canvas"), () => {
   clearTimeout(pause);
   pause = setTimeout(guarded(async () => recognize(await board.snapshot())), 200);
 });
-
-function say(message, isError = false) {
-  Object.assign(byId("status"), { textContent: message, className: isError ? "error" : "" });
-}
-
-function guarded(action) {
-  return (...given) => Promise.resolve().then(() => action(...given)).catch(error => say(error.message, true));
-}
 
 async function recognize(upload, page = 1) {
   const own = ++turn;
@@ -84,12 +76,8 @@ const open = guarded(async (chosen, page = 1) => {
   await recognize(file, page);
 });
 
-byId("open").onclick = () => byId("file").click();
-byId("file").onchange = ({ target }) => open(target.files[0]).then(() => target.value = "");
+onFile(open);
 byId("page").onchange = ({ target }) => open(file, target.valueAsNumber);
-document.ondragover = event => event.preventDefault();
-document.ondrop = event => (event.preventDefault(), open(event.dataTransfer.files[0]));
-document.onpaste = event => open(event.clipboardData.files[0]);
 byId("undo").onclick = () => board.undo();
 byId("clear").onclick = () => (startOver(null), say("Draw a diagram here, or drop or paste a photo."));
 

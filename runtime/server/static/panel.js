@@ -6,11 +6,12 @@ export function drawGraph(diagram) {
   const svg = byId("graph");
   svg.replaceChildren();
   if (!diagram) return;
-  svg.setAttribute("viewBox", `0 0 ${diagram.width} ${diagram.height}`);
-  const size = 13 * diagram.width / svg.clientWidth;
+  const { width, height, scale = 1, shift = [0, 0] } = diagram.picture ?? diagram;
+  svg.setAttribute("viewBox", [-shift[0], -shift[1], width, height].map(side => side / scale).join(" "));
+  const size = 13 * width / scale / svg.clientWidth;
   for (const { id, kind, box: [x0, y0, x1, y1] } of diagram.nodes) {
     addShape(svg, "rect", { x: x0, y: y0, width: x1 - x0, height: y1 - y0 });
-    addShape(svg, "text", { x: x0, y: Math.max(y0 - size / 4, size), "font-size": size }).textContent = `${id} ${kind}`;
+    addShape(svg, "text", { x: x0, y: Math.max(y0 - size / 4, size - shift[1] / scale), "font-size": size }).textContent = `${id} ${kind}`;
   }
   for (const { points } of diagram.edges.filter(edge => edge.points.length > 1)) {
     const [[x0, y0], [x1, y1]] = points.slice(-2);

@@ -1,0 +1,1 @@
+"""Handwritten math: ink to candidate symbols, those to a tree, and the tree to LaTeX."""

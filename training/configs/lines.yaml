@@ -1,0 +1,13 @@
+# The shipped line finder, which cuts a label into lines for any reader. It uses the reader's data.
+extends: reader
+task: lines
+out: runs/lines
+terms: "Research use only: trained on CROHME (research only) and ImadocSen-OnDB (no terms stated)."
+pretrained: null
+parts: [lines]
+weights: [60, 4, 22, 14]
+minutes: 8
+batch_size: 64
+optimizer: muon
+learning_rate: 0.004
+average: 0.99

@@ -1,0 +1,1 @@
+"""The math model: its data, its networks, its losses and its measures."""
