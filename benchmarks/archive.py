@@ -12,9 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from PIL import Image
 
-from benchmarks.scenes import write_inputs
+from benchmarks.scenes import write_inputs, write_pdf
 from runtime.machine import usable_cores
 
 _LOOP = """
@@ -25,8 +24,8 @@ for file in pathlib.Path(sys.argv[1]).iterdir():
 """
 
 
-def watch(name: str, pages: int, *arguments: object) -> None:
-    """Start-up counts. Memory is the peak of the sum over all the processes."""
+def measure(*arguments: object) -> tuple[float, float, int]:
+    """Runs Python: its seconds, the share of the cores that it used, and the peak MB of all its processes."""
     start, peak, busy = time.perf_counter(), 0, dict[int, float]()
     with subprocess.Popen([sys.executable, *map(str, arguments)], stderr=subprocess.DEVNULL) as run:
         parent = psutil.Process(run.pid)
@@ -37,10 +36,20 @@ def watch(name: str, pages: int, *arguments: object) -> None:
                 busy |= {process.pid: sum(process.cpu_times()[:2]) for process in family}
             time.sleep(0.1)
     seconds = time.perf_counter() - start
-    share = sum(busy.values()) / seconds / usable_cores()
-    print(
-        f"{name}: {pages / seconds:.1f} pages a second, cores {share:.0%} busy, {peak >> 20} MB", flush=True
-    )
+    return seconds, sum(busy.values()) / seconds / usable_cores(), peak >> 20
+
+
+def watch(name: str, pages: int, *arguments: object) -> None:
+    seconds, share, megabytes = measure(*arguments)
+    print(f"{name}: {pages / seconds:.1f} pages a second, cores {share:.0%} busy, {megabytes} MB", flush=True)
+
+
+def archive(file: Path, count: int) -> Path:
+    """A folder with that many links to the file."""
+    (folder := file.with_name(f"{file.stem}-{count}")).mkdir()
+    for index in range(count):
+        os.link(file, folder / f"{index}{file.suffix}")
+    return folder
 
 
 def main() -> None:
@@ -51,21 +60,13 @@ def main() -> None:
         root = Path(temporary)
         inputs = write_inputs(root)
 
-        def archive(file: Path, count: int) -> Path:
-            (folder := root / f"{file.stem}-{count}").mkdir()
-            for index in range(count):
-                os.link(file, folder / f"{index}{file.suffix}")
-            return folder
-
         def scan(name: str, pages: int, folder: Path) -> None:
             watch(name, pages, "-m", "runtime", "scan", folder, "--out", f"{folder}-out")
 
         if with_memory:
-            page = Image.open(inputs["scan.png"])
-            page.save(root / "long.pdf", save_all=True, append_images=[page] * 499, resolution=150)
             for count in (1000, 10000):
                 scan(f"{count} pages", count, archive(inputs["scan.png"], count))
-            scan("a PDF of 500 pages", 500, archive(root / "long.pdf", 1))
+            scan("a PDF of 500 pages", 500, archive(write_pdf(inputs["scan.png"], 500), 1))
         for name in () if with_memory else ("scan.png", "12mp.jpg"):
             folder = archive(inputs[name], 300)
             watch(f"{name}, plain loop", 300, "-c", _LOOP, folder)

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from runtime.geometry import Array
 from training.config import MaterialConfig, SourceConfig
 from training.synthesis.generator import synthetic_source
+from training.synthesis.hand import Hand
+from training.synthesis.lettering import write
 from training.synthesis.material import Material
 from training.synthesis.sample import draw_sample, on_squared_paper
 
@@ -58,3 +61,20 @@ def write_inputs(folder: Path) -> dict[str, Path]:
     for name, picture in pictures.items():
         cv2.imwrite(str(folder / name), picture, [cv2.IMWRITE_JPEG_QUALITY, 90] * name.endswith("jpg"))
     return {name: folder / name for name in pictures}
+
+
+def write_pdf(scan: Path, pages: int) -> Path:
+    with Image.open(scan) as page:
+        page.save(
+            scan.with_name("long.pdf"), save_all=True, append_images=[page] * (pages - 1), resolution=150
+        )
+    return scan.with_name("long.pdf")
+
+
+def write_formula(folder: Path) -> Path:
+    strokes = write("(a+b)(a-b)=2x+7", 40, Hand(np.random.default_rng(4))).lines
+    traces = (",".join(f"{x:.1f} {y:.1f}" for x, y in stroke) for stroke in strokes)
+    (file := folder / "formula.inkml").write_text(
+        f"<ink><trace>{'</trace><trace>'.join(traces)}</trace></ink>"
+    )
+    return file

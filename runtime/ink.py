@@ -10,7 +10,7 @@ from runtime.geometry import Array
 _THUMBNAIL_SIDE = 256
 _WIDEST_STROKE = np.ones((7, 7), np.uint8)  # in thumbnail pixels
 _DARKEST_PAPER = 40  # keeps sensor noise in deep shadow from turning into ink
-CLEAN_SHARE = 0.75  # of a clean page is bare
+CLEAN_SHARE = 0.85  # of a clean page is bare
 
 
 def extract_ink(picture: Array) -> Array:

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from runtime.backends import load_task
-from runtime.backends.model import Model, Network
+from runtime.backends.model import SHIPPED_MODEL, Model, Network
 from runtime.card import DiagramCard
 from runtime.detect import detect
 from runtime.diagram import Diagram
@@ -47,7 +47,7 @@ class Recognizer:
         read_text: bool = True,
         reader: str | os.PathLike[str] | ReadLines | None = None,
     ) -> None:
-        self.card, loaded = load_task(model, device, DiagramCard)
+        self.card, loaded = load_task(model or SHIPPED_MODEL, device, DiagramCard)
         self.backend = loaded.backend
         self._viewers = loaded.viewers or partial(_host_viewer, self.card, loaded.networks)
         names = [known.name for known in self.card.notations]

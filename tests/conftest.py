@@ -1,4 +1,5 @@
 import os
+import subprocess
 from pathlib import Path
 
 import cv2
@@ -7,6 +8,8 @@ import pytest
 from hypothesis import settings
 
 from runtime import Recognizer
+from tests.gpu_stand_ins import compile_for_cpu
+from tests.helpers import program
 from training.synthesis.sample import draw_sample, on_squared_paper
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -45,3 +48,18 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("needs the data sets: set DRAWNNET_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def node_modules():
+    folder = Path(__file__).parent / "consumers"
+    if not (folder / "node_modules").exists():
+        subprocess.run(
+            [program("npm"), "ci", "--ignore-scripts"], cwd=folder, check=True, capture_output=True
+        )
+    return folder / "node_modules"
+
+
+@pytest.fixture(scope="session")
+def launch_on_cpu(tmp_path_factory):
+    return compile_for_cpu(tmp_path_factory.mktemp("kernels"))

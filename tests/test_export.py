@@ -1,17 +1,22 @@
 """ONNX against torch, and all of TensorRT that can be checked without a GPU."""
 
+import shutil
+
 import numpy as np
 import onnx
 import pytest
 
-from export.parity import check_parity
+from export.parity import TOLERANCES, check_parity
 from export.to_onnx import export_onnx, parity_inputs
-from runtime import DeviceError, ModelError, Recognizer
+from runtime import DeviceError, MathRecognizer, ModelError, Recognizer
 from runtime.backends import load_model
-from runtime.backends.model import SHIPPED_MODEL, SHIPPED_READER
+from runtime.backends.model import SHIPPED_MODEL
 from runtime.machine import gpu_count
+from tests.formulas import SAMPLE_LATEX, SAMPLE_STROKES
 from tests.helpers import SAMPLE_GRAPH, graph_of, run_python
-from training.checkpoint import SHIPPED_CHECKPOINT, SHIPPED_READER_CHECKPOINT
+from training.checkpoint import SHIPPED_CHECKPOINTS
+
+SHIPPED_CHECKPOINT = SHIPPED_CHECKPOINTS["diagram"]
 
 # TensorRT's other builds have the same API under another name.
 AS_TENSORRT = "import sys, {} as trt; sys.modules['tensorrt'] = trt\n"
@@ -45,22 +50,34 @@ for node in onnx.load(sys.argv[1]).graph.node:
 )
 
 
-@pytest.mark.parametrize(
-    ("model", "checkpoint"),
-    [(SHIPPED_MODEL, SHIPPED_CHECKPOINT), (SHIPPED_READER, SHIPPED_READER_CHECKPOINT)],
-)
-def test_the_shipped_onnx_is_the_shipped_checkpoint(model, checkpoint):
-    exported, reference = load_model(model, "cpu"), load_model(checkpoint, "cpu")
-    assert exported.card == reference.card
-    assert exported.card.terms and exported.card.training_data
-    for part, batches in parity_inputs(exported.card).items():
-        assert check_parity(exported.networks[part], reference.networks[part], batches, 1e-4) < 1e-4
+@pytest.mark.parametrize("checkpoint", SHIPPED_CHECKPOINTS.values(), ids=SHIPPED_CHECKPOINTS)
+def test_the_shipped_onnx_is_the_shipped_checkpoint(checkpoint, tmp_path):
+    reference = load_model(checkpoint, "cpu")
+    for_gpus = shutil.copytree(SHIPPED_MODEL.parent, tmp_path / "models")  # elsewhere, `cpu` is not looked in
+    for folder, precision in ((for_gpus, "compact"), (SHIPPED_MODEL.parent, "uint8")):
+        exported = load_model(folder / f"{checkpoint.stem}.onnx", "cpu")
+        assert exported.card == reference.card
+        assert exported.card.terms and exported.card.training_data
+        for part, batches in parity_inputs(exported.card).items():
+            error = check_parity(exported.networks[part], reference.networks[part], batches, 1)
+            assert error < TOLERANCES[precision]
+
+
+def test_tensorrt_builds_every_shipped_network(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    files = list(SHIPPED_MODEL.parent.glob("*.onnx"))
+    assert [int(size) > 100_000 for size in run_python(BUILD, *files).split()] == [True] * 7
+
+
+def test_the_math_model_exports(tmp_path):
+    files = export_onnx(SHIPPED_CHECKPOINTS["math"], tmp_path / "m.onnx")
+    assert MathRecognizer(files[0], "cpu")(SAMPLE_STROKES).latex == SAMPLE_LATEX
 
 
 @pytest.mark.parametrize("wrong", [1.01, np.nan])
 def test_parity_fails_on_a_mismatch(wrong):
     with pytest.raises(ModelError, match="differs from torch"):
-        check_parity(lambda x: {"out": x * wrong}, lambda x: {"out": x}, [np.ones(4)], 1e-4)
+        check_parity(lambda x: {"out": x * wrong}, lambda x: {"out": x}, [(np.ones(4),)], 1e-4)
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
@@ -69,14 +86,13 @@ def test_each_precision_recognises_and_builds_an_engine(precision, photo, tmp_pa
     files = export_onnx(SHIPPED_CHECKPOINT, tmp_path / "m.onnx", precision)
     assert {node.domain for file in files for node in onnx.load(file).graph.node} == {""}
     assert graph_of(Recognizer(files[0], "cpu", read_text=False)(photo)) == SAMPLE_GRAPH
-    files += [SHIPPED_READER] * (precision == "fp32")
     assert all(int(size) > 100_000 for size in run_python(BUILD, *files).split())
     assert len(list(tmp_path.glob("drawnnet/*.engine"))) == len(files)
 
 
 def test_plugin_nodes_reach_their_creators_in_the_real_registry(tmp_path):
     files = export_onnx(SHIPPED_CHECKPOINT, tmp_path / "m.onnx", plugins=True)
-    expected = [f"DrawnNet{name}" for name in ("CICP 0", "CICP 1", "MICP 0", "MICP 1", "SCP 2")]
+    expected = [f"DrawnNet{name}" for name in ("Corners 0", "Corners 1", "SCP 2")]
     assert sorted(run_python(REGISTER, files[0]).splitlines()) == expected
     with pytest.raises(ModelError, match="DrawnNet"):
         Recognizer(files[0], "cpu")

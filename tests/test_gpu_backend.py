@@ -1,88 +1,31 @@
-"""The TensorRT backend's own logic, on stand-ins: host memory for the GPU, ONNX Runtime for the engine."""
+"""The GPU backends' own logic and the frame kernels, on stand-ins."""
 
-import ctypes
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from importlib import import_module
-from types import SimpleNamespace
 from unittest.mock import MagicMock
 
+import cv2
 import numpy as np
 import pytest
 
-from runtime import DeviceError, ModelError, Recognizer
+from benchmarks.scenes import with_grain
+from runtime import DeviceError, MathRecognizer, ModelError, Recognizer
+from runtime.backends import load_model
 from runtime.backends.batching import Batching
-from runtime.backends.model import SHIPPED_MODEL, card_in_onnx, refuse_after_fork
-from runtime.backends.onnx_backend import OnnxNetwork
-
-
-class HostWorkspace:
-    stream, live = 0, 0
-
-    def __init__(self):
-        self.blocks = []
-        HostWorkspace.live += 1
-
-    def allocate(self, size):
-        self.blocks.append(np.zeros(size, np.uint8))
-        return self.blocks[-1].ctypes.data
-
-    def upload(self, pointer, array):
-        ctypes.memmove(pointer, array.ctypes.data, array.nbytes)
-
-    def download(self, array, pointer):
-        ctypes.memmove(array.ctypes.data, pointer, array.nbytes)
-
-    def close(self):
-        HostWorkspace.live -= 1
-
-    pinned = staticmethod(np.empty)
-    capture = staticmethod(lambda work: work)
-    wait = staticmethod(lambda: None)
-
-
-class Context:
-    def __init__(self, network):
-        self.network, self.pointers = network, {}
-        self.set_tensor_address = self.pointers.__setitem__
-
-    def set_input_shape(self, name, shape):
-        self.shapes = {
-            name: shape,
-            **{k: v.shape for k, v in self.network(np.zeros(shape, np.uint8)).items()},
-        }
-        self.get_tensor_shape = self.shapes.get
-        return True
-
-    def execute_async_v3(self, stream):
-        ink = np.ctypeslib.as_array(
-            ctypes.cast(self.pointers["ink"], ctypes.POINTER(ctypes.c_uint8)), self.shapes["ink"]
-        )
-        for name, output in self.network(ink).items():
-            ctypes.memmove(self.pointers[name], output.ctypes.data, output.nbytes)
-        return True
-
-    update_device_memory_size_for_shapes = staticmethod(lambda: 16)
-    set_device_memory = staticmethod(lambda pointer, size: None)
-
-
-def deserialize(contents):
-    if not contents.startswith(b"this GPU"):
-        return None
-    network, card = OnnxNetwork(contents[8:], "engine"), card_in_onnx(contents, "engine")
-    names = [*network._names, "ink"]
-    return SimpleNamespace(
-        name=card.to_json(),
-        num_io_tensors=len(names),
-        get_tensor_name=names.__getitem__,
-        create_execution_context=lambda strategy: Context(network),
-    )
+from runtime.backends.model import SHIPPED_MODEL, refuse_after_fork
+from runtime.cli.doctor import same_graph
+from runtime.crops import crop_grids
+from runtime.ink import to_grey
+from runtime.inputs import open_page
+from runtime.view import HostViewer
+from tests.formulas import SAMPLE_LATEX, SAMPLE_STROKES
+from tests.gpu_stand_ins import DEVICE, HostWorkspace, OnGpu, deserialize
 
 
 @pytest.fixture
-def builds(monkeypatch, tmp_path):
+def builds(monkeypatch, tmp_path, launch_on_cpu):
     """Installs the stand-ins, and returns the list of files that engines were built from."""
     built, trt = [], MagicMock(__version__="10.3", ILogger=object)
     trt.Runtime.return_value.deserialize_cuda_engine = deserialize
@@ -93,21 +36,78 @@ def builds(monkeypatch, tmp_path):
     monkeypatch.setattr(
         build, "build_engine", lambda file: built.append(file.name) or b"this GPU" + file.read_bytes()
     )
-    monkeypatch.setattr(backend, "Device", lambda index: SimpleNamespace(name="Orin", current=nullcontext))
-    monkeypatch.setattr(backend, "Workspace", HostWorkspace)
-    monkeypatch.setattr(backend, "_SHAPES_KEPT", 2)
+    for module in ("runtime.backends.on_device", "runtime.backends.device_viewer", "plugins.frames"):
+        monkeypatch.setattr(f"{module}.Workspace", HostWorkspace)
+    for module in ("runtime.backends.device_viewer", "plugins.frames"):
+        monkeypatch.setattr(f"{module}.run_kernel", launch_on_cpu)
+        monkeypatch.setattr(f"{module}.wait_for_producer", lambda interface: None)
+    for name in ("runtime.backends.on_device.Device", "plugins.frames._device", "plugins.frames.device_of"):
+        monkeypatch.setattr(name, lambda _: DEVICE)
+    monkeypatch.setattr("runtime.backends.on_device._PROGRAMS_KEPT", 2)
     yield built
     del sys.modules[build.__name__], sys.modules[backend.__name__]
 
 
 def test_engines_are_built_once_and_buffers_are_bounded(builds, recognizer, photo):
     Recognizer(device="cuda")
-    on_gpu = Recognizer()
-    assert (on_gpu.backend, builds) == ("tensorrt", ["drawnnet.onnx", "drawnnet.refiner.onnx", "reader.onnx"])
-    for picture in (photo, photo[:400], photo[:, :480], photo):
-        result, expected = on_gpu(picture), recognizer(picture)
-        assert [(n.kind, n.text) for n in result.nodes] == [(n.kind, n.text) for n in expected.nodes]
-    assert HostWorkspace.live <= 3 * 2
+    on_gpu, before = Recognizer(), HostWorkspace.live
+    assert (on_gpu.backend, builds) == (
+        "tensorrt",
+        ["drawnnet.onnx", "drawnnet.refiner.onnx", "reader.onnx", "lines.onnx"],
+    )
+    for picture in (photo, photo[:400], photo[:, :480], np.pad(photo, ((0, 900), (0, 0), (0, 0)), "edge")):
+        assert same_graph(on_gpu(picture), recognizer(picture))
+    assert [node.text for node in on_gpu(photo).nodes] == [node.text for node in recognizer(photo).nodes]
+    assert HostWorkspace.live - before <= 5 * 2
+
+
+@pytest.mark.parametrize("kind", ["photo", "chalk", "scan", "strided"])
+def test_the_kernels_see_what_the_host_sees(builds, photo, ink, kind):
+    photo = with_grain(photo)
+    large = cv2.resize(photo, None, fx=2.5, fy=2.5)
+    frame = {
+        "photo": large,
+        "chalk": 255 - photo,
+        "scan": 255 - ink,
+        "strided": np.dstack([photo, photo])[::-1, :, :4],
+    }[kind]
+    model = load_model(None, "cuda")
+    host = HostViewer(open_page(frame[..., :3] if frame.ndim == 3 else frame), model.card, model.networks)
+    with model.viewers(open_page(OnGpu(frame))) as device:
+        for region in (host.whole, host.whole * 0.6 + 30):
+            views = [viewer.fitting(region) for viewer in (host, device)]
+            maps, boxes = device.maps(), np.array([[40, 40, 120, 90], [-5, 100, 60, 300.0]])
+            assert np.abs(device.tensor().astype(int) - host.tensor()).mean() < 2
+            whole = model.networks["detector"](device.tensor()[None, None])
+            for name in ("paths", "centre"):
+                warm = whole[name][0, 0] > -3
+                assert warm.any() and (maps[name][:, warm] == whole[name][0][:, warm]).all()
+            assert (maps["paths"][0] > -30).mean() < 0.5
+            host._ink = device._look.fetch(device._look.ink, views[1].ink_size)
+            grids = crop_grids(boxes * views[1].pixel, views[1].pixel)
+            assert device.refiner(grids)["fit"] == pytest.approx(host.refiner(grids)["fit"], abs=0.1)
+        assert (device.clean_ink() is None) == (kind != "scan")
+
+
+def test_a_frame_on_the_gpu_stays_there_and_another_crosses_once(builds, recognizer, photo):
+    on_gpu, frame = Recognizer(read_text=False), with_grain(cv2.resize(photo, None, fx=1.5, fy=1.5))
+    for given, crossings in ((OnGpu(frame), 0), (frame, 1)):
+        on_gpu(given)
+        HostWorkspace.uploaded = HostWorkspace.downloaded = 0
+        assert same_graph(on_gpu(given), recognizer(frame))
+        assert round(HostWorkspace.uploaded / frame.nbytes, 1) == crossings
+        assert HostWorkspace.downloaded < 0.05 * frame.nbytes
+
+
+def test_a_cpu_backend_gets_a_small_grey_copy_of_a_gpu_frame(builds):
+    frame = np.random.default_rng(0).integers(0, 256, (24, 36, 3), np.uint8)
+    means = to_grey(frame).reshape(8, 3, 12, 3).mean((1, 3))
+    assert np.abs(open_page(OnGpu(frame)).picture(1 / 3) - means).max() <= 1
+
+
+def test_the_math_networks_run_as_engines(builds):
+    assert MathRecognizer(device="cuda")(SAMPLE_STROKES).latex == SAMPLE_LATEX
+    assert builds == ["math.onnx", "math.context.onnx", "math.decoder.onnx"]
 
 
 def test_a_foreign_engine_is_rebuilt_or_refused(builds, tmp_path):

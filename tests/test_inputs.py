@@ -14,7 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
-from runtime import InputError
+from runtime import Diagram, InputError
+from runtime.geometry import bounding_box
 from runtime.inputs import open_page
 from runtime.inputs.inkml import parse_inkml, read_traces
 from tests.helpers import SAMPLE_GRAPH, graph_of
@@ -270,10 +271,30 @@ def test_inkml_gives_one_result_in_any_channel_order_scale_or_namespace(recogniz
     ]
     plain = recognizer(inkml(strokes))
     assert graph_of(plain) == SAMPLE_GRAPH
-    assert (
-        recognizer(inkml([s * 64 for s in strokes], "TYX", 'xmlns="http://www.w3.org/2003/InkML"')) == plain
+    other = recognizer(inkml([s / 64 - 3 for s in strokes], "TYX", 'xmlns="http://www.w3.org/2003/InkML"'))
+    assert [item.strokes for item in other.items] == [item.strokes for item in plain.items]
+    assert np.allclose(
+        [item.box for item in other.items], np.array([i.box for i in plain.items]) / 64 - 3, atol=0.01
     )
     assert recognizer(b"<ink/>").nodes == []
+
+
+def test_strokes_come_back_with_their_symbols_in_their_own_units(recognizer):
+    symbols = [[line / 100 - 9 for line in symbol.lines] for symbol in sketch_sample().strokes]
+    strokes, ends = (
+        [line for lines in symbols for line in lines],
+        np.cumsum([len(lines) for lines in symbols]),
+    )
+    diagram = recognizer(strokes)
+    assert sorted(item.strokes for item in diagram.items) == [
+        list(range(a, b)) for a, b in zip([0, *ends], ends)
+    ]
+    for item in diagram.items:
+        assert item.box == tuple(bounding_box(np.concatenate([strokes[i] for i in item.strokes])))
+    assert Diagram.from_json(diagram.to_json()) == diagram
+    drawn = diagram.in_pixels()
+    assert graph_of(drawn) == SAMPLE_GRAPH and max(drawn.width, drawn.height) == 1333
+    assert diagram.export("svg") == drawn.export("svg")
 
 
 @given(st.lists(st.tuples(st.integers(-999, 999), st.integers(-999, 999)), min_size=3, max_size=9))

@@ -6,9 +6,11 @@ from PIL import Image, ImageDraw, ImageFont
 from runtime import InputError, Reader, Recognizer
 from runtime.inputs import open_page
 from runtime.reading.labels import read_labels
-from runtime.reading.lines import cut_lines
+from runtime.reading.lines import LineFinder
 from tests.helpers import make_diagram
 from training.synthesis.sample import EDGES, NODES
+
+FIND_LINES = LineFinder(device="cpu")
 
 
 def typeset(text):
@@ -16,6 +18,10 @@ def typeset(text):
     ImageDraw.Draw(page).multiline_text((30, 30), text, 0, ImageFont.load_default(32))
     x, y, width, height = cv2.boundingRect(255 - np.asarray(page))
     return np.asarray(page), np.array([x, y, x + width, y + height], float)
+
+
+def cut_lines(picture, box):
+    return FIND_LINES(picture, box[None])[0]
 
 
 def squeezed(text):
@@ -43,7 +49,7 @@ def test_code_and_long_lines_are_read_in_one_batch():
     assert list(map(squeezed, Reader(device="cpu")(lines))) == list(map(squeezed, texts))
 
 
-@pytest.mark.parametrize("text", ["Top", "x = y", "first\nsecond", "check\nthe paper\nagain"])
+@pytest.mark.parametrize("text", ["3", "q0", "Top", "x = y", "first\nsecond", "check\nthe paper\nagain"])
 def test_a_text_is_cut_into_its_lines(text):
     assert len(cut_lines(*typeset(text))) == text.count("\n") + 1
 
@@ -53,7 +59,7 @@ def test_a_pools_sideways_name_is_read():
     turned = np.rot90(picture)
     diagram = make_diagram("bpmn", [("pool", "?", (y0, len(turned) - x1, y1, len(turned) - x0))], [])
     diagram.height, diagram.width = turned.shape
-    read_labels(diagram, open_page(turned), Reader(device="cpu"))
+    read_labels(diagram, open_page(turned), FIND_LINES, Reader(device="cpu"))
     assert diagram.nodes[0].text == "Warehouse"
 
 

@@ -2,17 +2,23 @@ import io
 import json
 import os
 import socket
+import tarfile
 from pathlib import Path
 
 import cv2
 import httpx
+import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 from benchmarks.scenes import framed
 from benchmarks.serving import running_server
-from runtime import Diagram
+from runtime import Diagram, Formula
+from runtime.geometry import simplified
+from runtime.inputs import open_page
+from runtime.inputs.strokes import draw_strokes
+from tests.formulas import SAMPLE_LATEX, SAMPLE_STROKES, as_inkml, strokes_of, written
 from tests.helpers import SAMPLE_GRAPH, browser_page, graph_of
 from training.synthesis.sample import sketch_sample
 
@@ -100,6 +106,16 @@ def downloaded(page, format):
     return download.value.path().read_text(encoding="utf-8")
 
 
+def replay(page, stroke):
+    canvas = page.locator("#canvas").bounding_box()
+    first, *rest = (simplified(stroke, 0.4) + [canvas["x"], canvas["y"]]).tolist()
+    page.mouse.move(*first)
+    page.mouse.down()
+    for point in rest:
+        page.mouse.move(*point)
+    page.mouse.up()
+
+
 def expect_the_sample(page):
     expect(page.locator("#status")).to_have_text("flowchart: 7 nodes, 7 edges", timeout=30000)
 
@@ -122,19 +138,11 @@ def test_a_photo_is_corrected_and_downloaded(page, photo_file):
 
 
 def test_the_graph_grows_with_the_pen_and_keeps_a_correction(page):
-    sketch, canvas = sketch_sample(), page.locator("#canvas").bounding_box()
+    sketch = sketch_sample()
 
     def draw(symbols):
         for line in (line for strokes in symbols for line in strokes.lines):
-            points = cv2.approxPolyDP(line.astype("float32"), 0.8, False)[:, 0] * 0.9 + [
-                canvas["x"] + 60,
-                canvas["y"] + 20,
-            ]
-            page.mouse.move(*points[0].tolist())
-            page.mouse.down()
-            for point in points[1:].tolist():
-                page.mouse.move(*point)
-            page.mouse.up()
+            replay(page, line * 0.9 + [60, 20])
 
     first = [0, 1, 7, 8, 14]
     draw(sketch.strokes[i] for i in first)
@@ -156,3 +164,65 @@ def test_the_camera_is_recognised(page):
 def test_the_api_documents_itself(page):
     page.click("text=API")
     expect(page.locator("h2").first).to_have_text("POST /v1/recognize")
+
+
+def test_latex_comes_over_http(server):
+    assert (
+        Formula.from_json(server.post("/v1/latex", content=as_inkml(SAMPLE_STROKES)).text).latex
+        == SAMPLE_LATEX
+    )
+    assert server.post("/v1/latex", files={"file": b"<ink/>"}).json()["latex"] == ""
+    for query, contents in (("", b"junk"), ("?crop=1&crop=2", as_inkml(SAMPLE_STROKES))):
+        assert server.post(f"/v1/latex{query}", content=contents).status_code == 400
+
+
+def test_math_is_written_undone_erased_picked_and_copied(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.click("text=Math")
+    expect(page.locator("#status")).to_contain_text("Write one formula")
+    latex = page.locator("#latex")
+    for stroke in SAMPLE_STROKES + strokes_of(written("6", 270)):
+        replay(page, stroke * 2 + 120)
+    expect(latex).to_have_value(f"{SAMPLE_LATEX} 6")
+    page.click("#erase")
+    replay(page, np.array([[640.0, 160], [740, 160]]))
+    expect(latex).to_have_value(SAMPLE_LATEX)
+    page.click("#undo")
+    expect(latex).to_have_value(f"{SAMPLE_LATEX} 6")
+    expect(page.locator("#typeset mfrac")).to_have_text("75")
+    page.click("#erase")
+    replay(page, np.array([[760.0, 120], [756, 200]]))  # a 1, a bar or a slash
+    other = page.locator("#alternatives button").nth(1)
+    expect(page.locator("#status")).to_have_text("10 symbols")
+    other.click()
+    page.click("#copy")
+    expect(page.locator("#status")).to_have_text("Copied.")
+    assert (
+        page.evaluate("navigator.clipboard.readText()") == other.get_attribute("title") == latex.input_value()
+    )
+
+
+def test_a_formula_is_selected_in_a_photo(page, tmp_path):
+    strokes = SAMPLE_STROKES + strokes_of(written("6+8", 0, 200))
+    cv2.imwrite(
+        str(tmp_path / "board.png"), 255 - draw_strokes([s * 5 + 300 for s in strokes], (1800, 2400), 6)
+    )
+    page.click("text=Math")
+    expect(page.locator("#status")).to_contain_text("Write one formula")
+    page.set_input_files("#file", tmp_path / "board.png")
+    expect(page.locator("#status")).to_contain_text("Drag a box")
+    replay(page, np.array([[200, 100], [1700, 800]]) * page.locator("#canvas").bounding_box()["width"] / 2400)
+    expect(page.locator("#latex")).to_have_value(SAMPLE_LATEX)
+
+
+def test_real_strokes_are_replayed(real_data, page):
+    if not (real_data / "crohme.tar.xz").exists():
+        pytest.skip("needs crohme.tar.xz")
+    with tarfile.open(real_data / "crohme.tar.xz") as archive:
+        member = next(member for member in archive if member.name.endswith("test2014/18_em_1.inkml"))
+        strokes = open_page(archive.extractfile(member).read()).strokes
+    page.click("text=Math")
+    expect(page.locator("#status")).to_contain_text("Write one formula")
+    for stroke in strokes:
+        replay(page, stroke * 2 - [300, 0])
+    expect(page.locator("#latex")).to_have_value(r"\sqrt{4 8}")

@@ -16,7 +16,7 @@ from runtime.geometry import bounding_box
 from runtime.notation import built_in_notations
 from runtime.writers.coco import write_coco
 from training import evaluate, train
-from training.checkpoint import SHIPPED_CHECKPOINT, SHIPPED_READER_CHECKPOINT, load_model, read_checkpoint
+from training.checkpoint import SHIPPED_CHECKPOINTS, load_model, read_checkpoint
 from training.config import MaterialConfig, SourceConfig, load_config
 from training.data.coco import read_coco
 from training.network.drawnnet import DrawnNet
@@ -129,7 +129,7 @@ def test_two_processes_train_together_within_a_time_budget(own_data):
 
 def test_own_classes_start_from_the_shipped_weights_and_inherit_their_terms(own_data):
     model, _ = prepare(load_config(config_file(own_data, network={}, init="shipped"), []))
-    shipped = load_model(SHIPPED_CHECKPOINT)
+    shipped = load_model(SHIPPED_CHECKPOINTS["diagram"])
     assert model.card.node_classes == [("custom", "pump"), ("custom", "water_tank")]
     assert model.card.edge_classes == [("custom", "pipe")]
     assert torch.equal(model.detector.heads["ends"][0].weight, shipped.detector.heads["ends"][0].weight)
@@ -137,10 +137,14 @@ def test_own_classes_start_from_the_shipped_weights_and_inherit_their_terms(own_
     assert str(own_data.parent) not in model.card.to_json()
 
 
-def test_the_reader_trains_on(tmp_path):
-    card = read_checkpoint(SHIPPED_READER_CHECKPOINT)[0]
+@pytest.mark.parametrize(
+    ("task", "part", "loss"), [("text", "reader", "ctc"), ("lines", "lines", "lines/heat")]
+)
+def test_the_reader_and_the_line_finder_train_on(tmp_path, task, part, loss):
+    card = read_checkpoint(SHIPPED_CHECKPOINTS["text"])[0]
     settings = {
-        "task": "text",
+        "task": task,
+        "parts": [part],
         "alphabet": card.alphabet,
         "sources": [{"format": "symbols"}],
         "init": "shipped",
@@ -154,7 +158,7 @@ def test_the_reader_trains_on(tmp_path):
     }
     (tmp_path / "reader.yaml").write_text(yaml.safe_dump(settings))
     train.main([str(tmp_path / "reader.yaml")])
-    assert read_checkpoint(tmp_path / "last.pth")[1]["run"]["history"][-1]["ctc"] < 2
+    assert read_checkpoint(tmp_path / "last.pth")[1]["run"]["history"][-1][loss] < 2
 
 
 def test_the_commercial_recipe_uses_hdbpmn_alone(monkeypatch):

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import subprocess
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -46,16 +45,6 @@ PROCESS = make_diagram(
      (9, 3, "order", "message_flow")],
 )  # fmt: skip
 PROCESS.nodes[3].trigger = "message"
-
-
-@pytest.fixture(scope="module")
-def node_modules():
-    folder = Path(__file__).parent / "consumers"
-    if not (folder / "node_modules").exists():
-        subprocess.run(
-            [program("npm"), "ci", "--ignore-scripts"], cwd=folder, check=True, capture_output=True
-        )
-    return folder / "node_modules"
 
 
 @pytest.fixture(scope="module")

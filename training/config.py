@@ -173,7 +173,7 @@ _TASKS: dict[object, type[AnyConfig]] = {"text": ReaderConfig, "lines": ReaderCo
 def load_config(name: str, overrides: list[str]) -> AnyConfig:
     """Read a YAML file or a built-in config, then apply overrides like `network.cicp=false`."""
     try:
-        fields = _read_fields(name)
+        fields = read_fields(name)
         for override in overrides:
             key, _, value = override.partition("=")
             change = yaml.safe_load(value)
@@ -188,13 +188,13 @@ def load_config(name: str, overrides: list[str]) -> AnyConfig:
         raise InputError(f"{name}: {' '.join(str(error).split())}") from error
 
 
-def _read_fields(name: str) -> dict[str, Any]:
+def read_fields(name: str) -> dict[str, Any]:
     path = Path(name) if Path(name).suffix else CONFIG_FOLDER / f"{name}.yaml"
     fields = yaml.safe_load(path.read_bytes())
     if not isinstance(fields, dict):
         raise InputError(f"{name}: a config is a YAML mapping")
     base = fields.pop("extends", None)
-    return _merge(_read_fields(base), fields) if base else fields
+    return _merge(read_fields(base), fields) if base else fields
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from tqdm import tqdm
 
 from runtime import Diagram, InputError, MathRecognizer, Recognizer
@@ -21,6 +22,7 @@ from training.formulas.evaluate import score_formulas
 from training.metrics import Comparison, compare_graphs, compare_symbols
 from training.report import Outcome, failure_page, summarise, text_page
 
+_PEN = np.array([-2.5, -2.5, 2.5, 2.5])  # how far a box in a picture reaches beyond its strokes'
 Compare = Callable[[Diagram, list[Symbol]], Comparison]
 
 
@@ -43,6 +45,8 @@ def evaluate(
     outcomes = []
     for page in tqdm(pages, unit="page", disable=None):
         diagram = recognizer(strokes / f"{page.file.stem}.inkml" if strokes else page.file).in_pixels()
+        for item in diagram.items if strokes else ():
+            item.box = tuple((item.box + _PEN).tolist())
         outcomes.append(Outcome(page, diagram, compare(diagram, page.symbols)))
     return outcomes
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from runtime.backends.batching import Batching
-from runtime.backends.model import SHIPPED_CPU_MODEL, SHIPPED_MODEL, Model, Network
+from runtime.backends.model import SHIPPED_MODEL, Model, Network
 from runtime.card import Card
 from runtime.errors import DeviceError, InputError, ModelError
 
@@ -28,7 +28,7 @@ BACKENDS = {
 
 
 def load_task(
-    model: str | os.PathLike[str] | Model | None, device: str, kind: type[AnyCard]
+    model: str | os.PathLike[str] | Model, device: str, kind: type[AnyCard]
 ) -> tuple[AnyCard, Model]:
     """A model that must be of one kind, with its card."""
     loaded = model if isinstance(model, Model) else load_model(model, device)
@@ -55,7 +55,7 @@ def load_model(model: str | os.PathLike[str] | None, device: str) -> Model:
     for gpu in gpus:
         for name in names:
             try:
-                loaded = load_backend(name, SHIPPED_CPU_MODEL if model is None and gpu is None else path, gpu)
+                loaded = load_backend(name, path, gpu)
             except DeviceError as error:
                 reasons.append(str(error))
             else:

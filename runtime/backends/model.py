@@ -15,10 +15,10 @@ from runtime.errors import DeviceError, ModelError
 from runtime.geometry import Array
 
 SHIPPED_MODEL = Path(__file__).parent.parent / "models" / "drawnnet.onnx"
-SHIPPED_CPU_MODEL = SHIPPED_MODEL.with_name("drawnnet-uint8.onnx")  # the same weights, in 8 bits
 SHIPPED_READER = SHIPPED_MODEL.with_name("reader.onnx")
 SHIPPED_LINES = SHIPPED_MODEL.with_name("lines.onnx")
 SHIPPED_MATH = SHIPPED_MODEL.with_name("math.onnx")
+CPU_FOLDER = "cpu"  # beside those: their heaviest networks in 8 bits, which no GPU engine reads
 AFTER_FORK = "CUDA does not survive a fork: use the 'spawn' start method"
 
 # The card's inputs in order, to float32 arrays by name. Safe to call from several threads.

@@ -8,6 +8,8 @@ from pathlib import Path
 import onnxruntime
 
 from runtime.backends.model import (
+    CPU_FOLDER,
+    SHIPPED_MODEL,
     Model,
     Network,
     card_in_onnx,
@@ -28,7 +30,10 @@ def load(path: Path, gpu: int | None) -> Model:
         raise DeviceError("onnxruntime: this build has no CUDA provider (onnxruntime-gpu has)")
 
     def load_part(file: Path) -> tuple[Card, Network]:
-        contents = read_model_file(file)
+        for_cpu = file.parent / CPU_FOLDER / file.name
+        contents = read_model_file(
+            for_cpu if gpu is None and path.parent == SHIPPED_MODEL.parent and for_cpu.exists() else file
+        )
         card, network = card_in_onnx(contents, file), OnnxNetwork(contents, file, gpu)
         return card, network if gpu is None else refuse_after_fork(network)
 

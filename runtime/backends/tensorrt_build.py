@@ -10,7 +10,6 @@ from typing import Any
 
 import tensorrt as trt
 
-from plugins.operators import PREFIX
 from runtime.backends.model import card_in_onnx, inputs_of, read_model_file
 from runtime.errors import ModelError
 from runtime.files import replacing
@@ -34,7 +33,7 @@ def build_engine(onnx: Path) -> bytes:
     """A plain engine, as `trtexec` reads it. Its name is the model card."""
     contents = read_model_file(onnx)
     card = card_in_onnx(contents, onnx)
-    if f"{PREFIX}MICP".encode() in contents:
+    if b"plugin_namespace" in contents:
         from plugins.tensorrt_plugins import register_plugins
 
         register_plugins()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import platform
 import statistics
-import time
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,9 +18,11 @@ from runtime.backends.model import SHIPPED_MODEL, SHIPPED_READER
 from runtime.diagram import Diagram
 from runtime.errors import DeviceError
 from runtime.geometry import best_matches, iou
+from runtime.inputs import open_page
 from runtime.machine import gpu_count, usable_cores
 from runtime.reading.reader import Reader
 from runtime.recognizer import Recognizer
+from runtime.timing import describe_stages, time_stages
 
 SAMPLE = Path(__file__).parent.parent / "sample.jpg"
 _CHECKS = (("onnxruntime", None), ("onnxruntime", 0), ("tensorrt", 0), ("torch", None), ("torch", 0))
@@ -47,7 +49,7 @@ def run(arguments: argparse.Namespace) -> bool:
                 load_backend(name, model, gpu), reader=Reader(load_backend(name, reader, gpu))
             )
             agrees = same_graph(recognizer(arguments.image), reference)
-            verdict = f"{'ok' if agrees else 'DIFFERS from the CPU'}, {_median_ms(recognizer, arguments.image):.1f} ms"
+            verdict = f"{'ok' if agrees else 'DIFFERS from the CPU'}, {_timings(recognizer, arguments.image)}"
         except DeviceError as error:
             agrees, verdict = True, f"not available: {str(error).removeprefix(f'{name}: ')}"
         except Exception as error:  # a diagnosis goes on to the other backends
@@ -65,13 +67,18 @@ def _shipped_files(backend: str) -> tuple[Path, Path]:
     return weights / "drawnnet.pth", weights / "reader.pth"
 
 
-def _median_ms(recognizer: Recognizer, image: Path) -> float:
-    seconds = []
-    for _ in range(_RUNS):
-        start = time.perf_counter()
-        recognizer(image)
-        seconds.append(time.perf_counter() - start)
-    return 1000 * statistics.median(seconds)
+def _timings(recognizer: Recognizer, image: Path) -> str:
+    """For the file, and for a 1080p frame of it in memory, without labels."""
+    picture = open_page(image).picture(1)
+    zoom = min(1920 / picture.shape[1], 1080 / len(picture))
+    frame = cv2.warpAffine(picture, np.eye(2, 3) * zoom, (1920, 1080), borderValue=cv2.mean(picture))
+    lines = []
+    for name, source in (("with labels", image), ("a 1080p frame", frame)):
+        recognizer(source)
+        seconds, stages = time_stages(partial(recognizer, source), _RUNS)
+        lines.append(f"{name}: {1000 * statistics.median(seconds):.1f} ms ({describe_stages(stages)})")
+        recognizer.reader = None
+    return f"\n{'':41}".join(lines)
 
 
 def same_graph(first: Diagram, second: Diagram) -> bool:

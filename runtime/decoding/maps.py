@@ -18,8 +18,8 @@ def sigmoid(logits: Array) -> Array:
 
 
 def log_softmax(logits: Array) -> Array:
-    shifted = logits - logits.max(-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+    shifted = logits - np.maximum.reduce(logits, -1, keepdims=True)
+    return shifted - np.log(np.add.reduce(np.exp(shifted), -1, keepdims=True))
 
 
 def find_peaks(logits: Array, least: float, most: int) -> tuple[Array, Array, Array]:

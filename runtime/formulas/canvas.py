@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,8 +29,10 @@ class Trail:
 
 def symbol_size(boxes: Array) -> float:
     """Specks and dots do not count, as a formula may have more of those than of anything else."""
-    sizes = box_sizes(boxes).max(1)
-    return float(np.median(sizes[sizes >= 0.2 * np.percentile(sizes, 75)]))
+    sizes = sorted(box_sizes(boxes).max(1).tolist())
+    rank = 0.75 * (len(sizes) - 1)
+    large = sizes[int(rank)] + (sizes[math.ceil(rank)] - sizes[int(rank)]) * (rank % 1)
+    return float(statistics.median(size for size in sizes if size >= 0.2 * large))
 
 
 def follow(strokes: Sequence[Array]) -> Trail:

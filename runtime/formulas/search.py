@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +21,7 @@ from runtime.geometry import Array
 
 _BEAMS = 4  # in each direction
 _HOPELESS = 5.0  # nats behind the best beam of its direction
-_RESCORED = 8
+_RESCORED = 6
 _EVIDENCE = 0.5  # the weight of the context network's own view of which candidates are real
 _SIZE_STEP = 16  # sizes are rounded up to it, as each shape costs a GPU a CUDA graph
 
@@ -34,8 +37,17 @@ class _Beam(NamedTuple):
     score: float
     backwards: bool
     moves: tuple[Move, ...]
-    place: Place | None
-    parent: int  # its row in the last step
+    sureness: tuple[float, ...]  # the log-probability of each move's label
+    place: Place | None = None
+    parent: int = 0  # its row in the last step
+
+
+_Sequence = tuple[tuple[Move, ...], bool]  # and whether it runs backwards
+
+
+@lru_cache(64)
+def _ages(moves: int, past: int, remembered: int) -> Array:
+    return ages(moves, past, remembered)[None]
 
 
 def _rounded(size: int) -> int:
@@ -59,114 +71,121 @@ class Search:
         padded[0, 1 : self._count], self._layout[0, : self._count] = features, candidates.layout
         self._overlaps[0, : self._count, : self._count] = candidates.overlaps
         context = networks["context"](padded, self._layout)
-        self._memory, self._labels, self._real = context["memory"], context["labels"][0], context["real"][0]
+        self._memory, self._labels = context["memory"], context["labels"][0]
+        self._no_label = np.append(
+            0, np.full(len(card.labels) - 1, BARRED)
+        )  # one option, which costs nothing
+        # The log-probabilities that each is false, and that it is real.
+        self._real = (-np.logaddexp(0, context["real"][0, : self._count, None] * [1, -1])).tolist()
 
     def readings(self) -> list[Reading]:
         """The best first."""
-        found: dict[tuple[Move, ...], Row] = {}
-        for beam in sorted(self._finished_beams(), key=lambda beam: -beam.score):
+        scored = {(beam.moves, beam.backwards): beam for beam in self._finished_beams()}
+        trees: dict[tuple[_Sequence, ...], Row] = {}
+        for beam in sorted(scored.values(), key=lambda beam: -beam.score):
             tree = to_tree(beam.moves, beam.backwards)
-            found.setdefault(tuple(to_moves(tree, False)), tree)
-        return sorted(self._rescored(list(found.values())[:_RESCORED]), key=lambda reading: -reading.score)
+            trees.setdefault(tuple((tuple(to_moves(tree, side)), side) for side in (False, True)), tree)
+            if len(trees) == _RESCORED:
+                break
+        if missing := [sequence for pair in trees for sequence in pair if sequence not in scored]:
+            scored |= zip(missing, self._rescored(missing))
+        readings = (
+            self._reading(tree, [scored[sequence] for sequence in pair]) for pair, tree in trees.items()
+        )
+        return sorted(readings, key=lambda reading: -reading.score)
+
+    def _reading(self, tree: Row, both_ways: list[_Beam]) -> Reading:
+        labels: dict[int, float] = defaultdict(float)
+        for beam in both_ways:
+            for move, sureness in zip(beam.moves, beam.sureness):
+                labels[move.candidate] += sureness / 2
+        real = [logs[candidate in labels] for candidate, logs in enumerate(self._real)]
+        score = sum(beam.score for beam in both_ways) / 2 + _EVIDENCE * sum(real[1:])
+        return Reading(tree, score, {taken: math.exp(own + real[taken]) for taken, own in labels.items()})
 
     def _decode(self, steps: Array, coverage: Array, cache: Array, remembered: int) -> dict[str, Array]:
-        count, seen = len(steps), ages(steps.shape[1], cache.shape[1], remembered)[None]
-        memory, layout, seen = (array.repeat(count, 0) for array in (self._memory, self._layout, seen))
+        given = self._memory, self._layout, _ages(steps.shape[1], cache.shape[1], remembered)
+        memory, layout, seen = (array.repeat(len(steps), 0) for array in given)
         return self._decoder(steps, coverage, memory, layout, cache, seen)
 
     def _finished_beams(self) -> list[_Beam]:
-        beams = [_Beam(0.0, backwards, (START,), Place(), 0) for backwards in (False, True)]
+        beams = [_Beam(0.0, backwards, (), (), Place()) for backwards in (False, True)]
         gains, finished = coverage_gains(self._overlaps[0]), []
         coverage, cache = gains[[WHOLE]], np.zeros((1, _SIZE_STEP, self._card.cache_width), np.float32)
-        best_finished, time = [-np.inf, -np.inf], 0
+        best_finished, time = [-math.inf, -math.inf], 0
         while beams:
-            parents = [beam.parent for beam in beams]
-            coverage = np.maximum(coverage[parents], gains[[beam.moves[-1].candidate for beam in beams]])
-            cache = cache[parents]
-            places = [beam.place or Place() for beam in beams]
+            parents, lasts = (
+                [beam.parent for beam in beams],
+                [beam.moves[-1] if time else START for beam in beams],
+            )
+            coverage = np.maximum(
+                coverage.take(parents, 0), gains.take([move.candidate for move in lasts], 0)
+            )
+            cache, places = cache.take(parents, 0), [beam.place or Place() for beam in beams]
             steps = [
-                [self._vocabulary.step(b.moves[-1], place, b.backwards)] for b, place in zip(beams, places)
+                self._vocabulary.step(m, place, b.backwards) for m, place, b in zip(lasts, places, beams)
             ]
-            outputs = self._decode(np.array(steps, np.int32), coverage[:, None], cache, time)
+            outputs = self._decode(np.array(steps, np.int32)[:, None], coverage[:, None], cache, time)
             if time == cache.shape[1]:
-                cache = np.pad(cache, ((0, 0), (0, _SIZE_STEP), (0, 0)))
+                cache = np.concatenate([cache, np.zeros_like(cache[:, :_SIZE_STEP])], 1)
             cache[:, time], time = outputs["rows"][:, 0], time + 1
             barred = np.concatenate([[place.barred for place in places], coverage[..., 0] > 0], 1)
-            if time > min(3 * self._count, MOST_MOVES // 3):  # only a model that has lost its way gets here
+            if time > min(3 * self._count, MOST_MOVES // 2):  # only a model that has lost its way gets here
                 barred[:, 1:] = True
-            following = self._extended(
-                beams, np.where(barred, BARRED, outputs["moves"][:, 0]), outputs["labels"][:, 0]
-            )
-            beams, kept, best = [], [0, 0], list(best_finished)
+            logits, corrections = np.where(barred, BARRED, outputs["moves"][:, 0]), outputs["labels"][:, 0]
+            following, beams = self._extended(beams, logits, corrections, list(best_finished)), []
             for beam in following:
-                side = beam.backwards
-                best[side] = max(best[side], beam.score)
-                if beam.score < best[side] - _HOPELESS or kept[side] == _BEAMS:
-                    continue
-                kept[side] += 1
-                if beam.place is None:
-                    finished.append(beam._replace(moves=beam.moves[1:]))
-                    best_finished[side] = max(best_finished[side], beam.score)
-                else:
-                    beams.append(beam)
+                (beams if beam.place else finished).append(beam)
+                if not beam.place:
+                    best_finished[beam.backwards] = max(best_finished[beam.backwards], beam.score)
         return finished
 
-    def _extended(self, beams: list[_Beam], logits: Array, corrections: Array) -> list[_Beam]:
-        """Each beam after each of its likely moves, the best first."""
+    def _extended(
+        self, beams: list[_Beam], logits: Array, corrections: Array, best: list[float]
+    ) -> list[_Beam]:
+        """The best beams of each direction after one more move. `best` is the score to keep up with in each."""
         scores = log_softmax(logits)
         rows, choices = np.nonzero(scores > scores.max(1, keepdims=True) - _HOPELESS)
         taken = np.maximum(choices - len(STRUCTURE), WHOLE)
-        labels = log_softmax(self._labels[taken] + corrections[rows])
-        labels[taken == WHOLE] = BARRED
-        labels[taken == WHOLE, 0] = 0
-        options, label = np.nonzero(labels > labels.max(1, keepdims=True) - _HOPELESS)
-        totals = (np.array([beam.score for beam in beams])[rows] + scores[rows, choices])[options] + labels[
-            options, label
-        ]
-        extended, kept = [], [0, 0]
-        for index in np.argsort(-totals).tolist():
-            option = options[index]
-            beam, candidate = beams[rows[option]], int(taken[option])
-            if kept[beam.backwards] < _BEAMS and beam.place:
-                kept[beam.backwards] += 1
-                move = Move(
-                    self._card.labels[label[index]] if candidate else STRUCTURE[choices[option]], candidate
+        labels = log_softmax(self._labels.take(taken, 0) + corrections.take(rows, 0))
+        labels[taken == WHOLE] = self._no_label
+        options, numbers = np.nonzero(labels > labels.max(1, keepdims=True) - _HOPELESS)
+        moves = list(zip(rows.tolist(), choices.tolist(), taken.tolist(), scores[rows, choices].tolist()))
+        ranked = sorted(
+            (
+                (beams[moves[option][0]].score + moves[option][3] + sureness, option, label, sureness)
+                for option, label, sureness in zip(
+                    options.tolist(), numbers.tolist(), labels[options, numbers].tolist()
                 )
+            ),
+            reverse=True,
+        )
+        extended, kept = [], [0, 0]
+        for score, option, label, sureness in ranked:
+            row, choice, candidate, _ = moves[option]
+            _, side, before, surenesses, place, _ = beams[row]
+            best[side] = max(best[side], score)
+            if place and kept[side] < _BEAMS and score > best[side] - _HOPELESS:
+                kept[side] += 1
+                move = Move(self._card.labels[label] if candidate else STRUCTURE[choice], candidate)
                 extended.append(
-                    _Beam(
-                        totals[index],
-                        beam.backwards,
-                        (*beam.moves, move),
-                        beam.place.after(move),
-                        rows[option],
-                    )
+                    _Beam(score, side, (*before, move), (*surenesses, sureness), place.after(move), row)
                 )
         return extended
 
-    def _rescored(self, trees: list[Row]) -> list[Reading]:
-        sequences = [
-            (list(to_moves(tree, backwards)), backwards) for tree in trees for backwards in (False, True)
-        ]
+    def _rescored(self, sequences: list[_Sequence]) -> list[_Beam]:
         longest = max(len(moves) for moves, _ in sequences)
         script = write_script(sequences, self._overlaps, self._vocabulary, -(-longest // 8) * 8)
         no_past = np.zeros((len(sequences), 1, self._card.cache_width), np.float32)
         outputs = self._decode(script.steps, script.coverage, no_past, 0)
         moves = log_softmax(np.where(script.barred, BARRED, outputs["moves"]))
-        scores = (
-            np.take_along_axis(moves, script.choices[..., None], 2)[..., 0] * (script.choices >= 0)
-        ).sum(1)
-        row, step = np.nonzero(script.labels >= 0)
-        taken = script.choices[row, step] - len(STRUCTURE)
-        labels = log_softmax(self._labels[taken] + outputs["labels"][row, step])
-        by_candidate, is_taken = np.zeros((2, len(trees), len(self._labels)))
-        np.add.at(by_candidate, (row // 2, taken), labels[np.arange(len(row)), script.labels[row, step]] / 2)
-        is_taken[row // 2, taken] = 1
-        real = -np.logaddexp(0, self._real * (1 - 2 * is_taken))
-        totals = (
-            scores.reshape(-1, 2).mean(1) + by_candidate.sum(1) + _EVIDENCE * real[:, 1 : self._count].sum(1)
-        )
-        chances = np.exp(by_candidate + real)
+        scores = np.take_along_axis(moves, script.choices[..., None], 2)[..., 0] * (script.choices >= 0)
+        takes, sureness = script.labels >= 0, np.zeros(scores.shape)
+        labels = log_softmax(self._labels[script.choices[takes] - len(STRUCTURE)] + outputs["labels"][takes])
+        sureness[takes] = labels[np.arange(len(labels)), script.labels[takes]]
         return [
-            Reading(tree, float(total), {int(c): float(own[c]) for c in np.flatnonzero(used)})
-            for tree, total, own, used in zip(trees, totals, chances, is_taken)
+            _Beam(total, backwards, made, tuple(own))
+            for (made, backwards), total, own in zip(
+                sequences, (scores + sureness).sum(1).tolist(), sureness.tolist()
+            )
         ]

@@ -18,6 +18,7 @@ from runtime.inputs.strokes import draw_strokes
 
 _LONGEST_SIDE = 2000  # a picture is studied no finer than this
 _FAINTEST_INK = 40
+_PEN = 1.0  # the least width of a stroke on the canvas
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,23 @@ class PictureSheet:
         shape, (x, y) = _frame(self._box, scale)
         width, height = np.maximum(box_sizes(self._box) * scale, 1).round().astype(int).tolist()
         ink = np.zeros(shape, np.uint8)
-        ink[y : y + height, x : x + width] = shrink(self._ink[y0:y1, x0:x1], (width, height))
+        ink[y : y + height, x : x + width] = shrink(
+            _thickened(self._ink[y0:y1, x0:x1], _PEN / scale), (width, height)
+        )
         scales = np.array([width, height]) / box_sizes(self._box)
         shift = np.array([x, y]) - (self._box[:2] + self._origin) * scales
         return View(motion_canvas(stretch_contrast(ink)), scales * self._zoom, shift)
+
+
+def _thickened(ink: Array, pen: float) -> Array:
+    """A fine line in a large picture would fade away when that is shrunk."""
+    while pen > 6 and min(ink.shape) > 8:  # cheaper at a smaller size
+        ink, pen = cv2.dilate(ink, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2].copy(), pen / 2
+    strong = cv2.threshold(ink, int(ink.max()) // 2, 1, cv2.THRESH_BINARY)[1]
+    area = cv2.countNonZero(strong)
+    rim = cv2.countNonZero(cv2.dilate(strong, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))) - area
+    missing = round(pen - 2 * area / max(rim, 1))
+    return cv2.dilate(ink, np.ones((missing + 1,) * 2, np.uint8)) if missing > 0 else ink
 
 
 def _marks(ink: Array) -> Array:

@@ -47,12 +47,10 @@ def link_connectors(
         connectors = _join_pieces(connectors, own_costs)
         own_costs = _end_costs(connectors, boxes, kinds)
     costs = _inherit_ends(connectors, own_costs)
-    names = [kind.name for kind in kinds]
-    barred = np.array([[name in edge.never_joins for name in names] for edge in notation.edges])
-    wanted = np.array([[name in (e.always_joins or names) for name in names] for e in notation.edges])
+    penalties = _penalties(kinds, notation)
     links = []
     for connector, cost, own_cost in zip(connectors, costs, own_costs):
-        if link := _best_link(connector, cost, barred, wanted, notation):
+        if link := _best_link(connector, cost, penalties, notation):
             gaps = [
                 0 if node is None else min(row[node], 30)
                 for row, node in zip(np.minimum(own_cost, cost + 12), (link.source, link.target))
@@ -60,6 +58,15 @@ def link_connectors(
             doubt = _DOUBT_PER_PIXEL * sum(gaps) + (link.source == link.target and not notation.self_loops)
             links.append(replace(link, connector=connector.weighed(-doubt)))
     return _without_doubles([link for link in links if link.connector.score >= _LEAST_SCORE])
+
+
+def _penalties(kinds: list[NodeKind], notation: Notation) -> Array:
+    """(kinds of edge, sources, targets): what the notation's rules have against each link."""
+    barred = np.array([[kind.name in edge.never_joins for kind in kinds] for edge in notation.edges])
+    wanted = np.array([[k.name in (edge.always_joins or k.name) for k in kinds] for edge in notation.edges])
+    return _AGAINST_THE_RULES * (
+        barred[:, :, None] | barred[:, None] | ~(wanted[:, :, None] | wanted[:, None])
+    )
 
 
 def _path(connector: Detection) -> Array:
@@ -121,19 +128,15 @@ def _inherit_ends(connectors: list[Detection], costs: Array) -> Array:
     return inherited
 
 
-def _best_link(
-    connector: Detection, costs: Array, barred: Array, wanted: Array, notation: Notation
-) -> Link | None:
+def _best_link(connector: Detection, costs: Array, penalties: Array, notation: Notation) -> Link | None:
     """Kind, source and target together. The rules choose among near nodes and never reach further."""
     sources, targets = (np.argsort(row)[:_CANDIDATES] for row in costs)
     distances = np.where(costs < _TOO_FAR, costs, np.inf)
-    breaks_rule = barred[:, sources, None] | barred[:, None, targets]
-    breaks_rule |= ~(wanted[:, sources, None] | wanted[:, None, targets])
     is_loop = sources[:, None] == targets
     too_short_to_loop = is_loop.any() and arc_lengths(_path(connector))[-1] < 28
     loop_cost = np.inf if too_short_to_loop else 0 if notation.self_loops else _AGAINST_THE_RULES / 2
     total = distances[0, sources, None] + distances[1, targets] + np.where(is_loop, loop_cost, 0)
-    total = total + _AGAINST_THE_RULES * breaks_rule - 3 * connector.kinds[:, None, None]
+    total = total + penalties[:, sources[:, None], targets] - 3 * connector.kinds[:, None, None]
     kind, source, target = np.unravel_index(total.argmin(), total.shape)
     from_nowhere = _NOWHERE + distances[1, targets[0]] - 3 * connector.kinds.max()
     if notation.initial_arrows and from_nowhere < total.min():

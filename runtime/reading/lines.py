@@ -20,7 +20,8 @@ TURNS = (0, 1, -1)  # quarter turns clockwise that put a text upright
 _WINDOW = 1.3  # of the box, which may have cut a letter off
 _LEAST_HEAT = 0.35
 _LEAST_LINE = 1.25  # of its height
-_FRAME = np.array([-0.12, -0.05, 0.12, 0.05])  # around a line, in its heights
+_AGREEMENT = np.array([0.6, 0.3, 0.6, 0.3])  # in the heights of a line
+_FRAME = np.array([-0.08, -0.05, 0.08, 0.05])  # around a line, in its heights
 
 
 def window_around(picture: Array, box: Array) -> tuple[Array, Array]:
@@ -56,7 +57,9 @@ class LineFinder:
             windows[index] = np.ascontiguousarray(np.rot90(windows[index], -TURNS[logits[index].argmax()]))
         if len(turned):
             lines[turned] = self._look([windows[index] for index in turned])[0]
-        return [_cut(window, own) for window, own in zip(windows, lines)]
+        sizes = box_sizes(boxes)
+        sizes[turned] = sizes[turned, ::-1]
+        return [_cut(*given) for given in zip(windows, lines, sizes)]
 
     def _look(self, windows: list[Array]) -> tuple[Array, Array]:
         blocks = np.stack([block_ink(window) for window in windows])[:, None]
@@ -67,8 +70,11 @@ class LineFinder:
         return lines, turns
 
 
-def _cut(window: Array, lines: Array) -> list[Array]:
-    """`lines` is (5, rows): heat, then x0, y0, x1 and y1 as shares of the window, y from the row's centre."""
+def _cut(window: Array, lines: Array, size: Array) -> list[Array]:
+    """`size` is that of the text's box, in the middle of the window.
+
+    `lines` is (5, rows): heat, then x0, y0, x1 and y1 as shares of the window, y from the row's centre.
+    """
     rows = find_peaks(lines[0, :, None], _LEAST_HEAT, lines.shape[1])[0]
     rows = rows if len(rows) else lines[0].argmax(keepdims=True)
     boxes = lines[1:, rows].T + ((rows + 0.5) * ROW_STEP / BLOCK_HEIGHT)[:, None] * [0, 1, 0, 1]
@@ -77,6 +83,9 @@ def _cut(window: Array, lines: Array) -> list[Array]:
     boxes = boxes[kept][middles[kept].argsort()] * np.tile(window.shape[1::-1], 2)
     if (box_sizes(boxes)[:, 0] < _LEAST_LINE * box_sizes(boxes)[:, 1]).all():  # the halves of one character
         boxes = bounding_box(boxes.reshape(-1, 2))[None]
+    # Where the two nearly agree, the text's own box is the more exact: it knows of quotes and tails.
+    text = (np.tile(window.shape[1::-1], 2) + np.concatenate([-size, size])) / 2
+    boxes = np.where(np.abs(boxes - text) < box_sizes(boxes)[:, 1:] * _AGREEMENT, text, boxes)
     framed = np.maximum(boxes + box_sizes(boxes)[:, 1:] * _FRAME, 0).round().astype(int)
     cuts = (window[y0:y1, x0:x1] for x0, y0, x1, y1 in framed)
     return [line for line in cuts if min(line.shape[:2]) >= 3]
