@@ -33,17 +33,24 @@ class Cropper:
 
     def __call__(self, grids: Array) -> Array:
         """(n, 1, 48, 48) uint8: the root of each cell's mean ink, which keeps a thin stroke in a wide cell."""
-        lines = grids.round().astype(int)
+        lines = grids.round().astype(np.int32)
         low, high = lines[..., :-1], np.maximum(lines[..., 1:], lines[..., :-1] + 1)
-        rows, columns = self._sums.shape
-        x0, x1 = (side[:, 0, None].clip(0, columns - 1) for side in (low, high))
-        y0, y1 = (side[:, 1, :, None].clip(0, rows - 1) * columns for side in (low, high))
-        at = self._sums.ravel().take
-        areas = (high - low).astype(np.float32)
-        means = (at(y1 + x1) - at(y1 + x0) - at(y0 + x1) + at(y0 + x0)).astype(np.float32)
+        if (high == lines[..., 1:]).all():  # no cell is thinner than a pixel, so neighbours share corners
+            strips = np.diff(self._corners(lines, lines), axis=1)
+            sums = strips[..., 1:] - strips[..., :-1]
+        else:
+            corners = self._corners
+            sums = corners(high, high) - corners(low, high) - corners(high, low) + corners(low, low)
+        areas, means = (high - low).astype(np.float32), sums.astype(np.float32)
         means /= areas[:, 0, None] * areas[:, 1, :, None]
         means /= np.maximum(means.max((1, 2), keepdims=True), 16)
         return (255 * np.sqrt(means)).astype(np.uint8)[:, None]
+
+    def _corners(self, xs: Array, ys: Array) -> Array:
+        rows, columns = self._sums.shape
+        return self._sums.take(
+            ys[:, 1, :, None].clip(0, rows - 1) * columns + xs[:, 0, None].clip(0, columns - 1)
+        )
 
 
 def to_crop(boxes: Array, grids: Array) -> Array:

@@ -151,7 +151,7 @@ class ReaderConfig(RunConfig):
 
 class MathNetworkConfig(Section):
     encoder: Literal["residual", "densenet"] = "residual"
-    width: PositiveInt = Field(128, multiple_of=16)
+    width: PositiveInt = Field(default=128, multiple_of=16)
     context_layers: PositiveInt = 2
     decoder_layers: PositiveInt = 3
     coverage: bool = True

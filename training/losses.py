@@ -9,6 +9,7 @@ from torch.nn import functional
 from runtime.card import BOX_ANCHORS, CROP_SIDE, PATH_POINTS, DiagramCard
 
 Tensors = dict[str, Tensor]
+_NEAR_SIDE = 2.0  # pixels of a crop
 
 
 def rows_at(maps: Tensor, table: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -82,11 +83,16 @@ def refiner_losses(outputs: Tensors, table: Tensor, card: DiagramCard) -> Tensor
     # The two positions around a side share it, so that their mean is exact.
     centres = torch.arange(CROP_SIDE, device=table.device) + 0.5
     shares = (1 - (table[:, 5:, None].clamp(0.5, CROP_SIDE - 0.5) - centres).abs()).relu()
-    surprise = functional.kl_div(outputs["sides"][own].float().log_softmax(2), shares, reduction="none")
+    sides = outputs["sides"][own].float().log_softmax(2)
+    surprise = functional.kl_div(sides, shares, reduction="none")
+    # Only a side that is well off costs a symbol, and those are few beside the many that are a hair off.
+    is_far = (table[:, 5:, None].clamp(0.5, CROP_SIDE - 0.5) - centres).abs() > _NEAR_SIDE
+    astray = -sides.masked_fill(is_far, -1e4).logsumexp(2)
     count = len(card.node_classes)
     losses = {
         "refiner/fit": functional.binary_cross_entropy_with_logits(outputs["fit"][own], fit, reduction="sum"),
         "refiner/sides": weight @ surprise.sum((1, 2)),
+        "refiner/astray": 3 * weight @ astray.sum(1),
         "refiner/kinds": 5 * class_loss(outputs["kinds"][:, :count], kind).sum(),
     }
     if card.triggers:

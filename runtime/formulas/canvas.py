@@ -53,7 +53,7 @@ def follow(strokes: Sequence[Array]) -> Trail:
 
 def motion_canvas(ink: Array, trail: Trail | None = None) -> Array:
     """(H, W, channels) uint8. A motion of 0 means that it is unknown, and 128 that there is none."""
-    canvas = np.zeros((*ink.shape, CANVAS_CHANNELS), np.uint8)
+    canvas: Array = np.zeros((*ink.shape, CANVAS_CHANNELS), np.uint8)
     if trail is not None:
         columns, rows = trail.points.astype(int).T
         canvas[rows, columns, 1:] = 128.5 + 127 * trail.motion

@@ -110,7 +110,7 @@ class Search:
 
     def _finished_beams(self) -> list[_Beam]:
         beams = [_Beam(0.0, backwards, (), (), Place()) for backwards in (False, True)]
-        gains, finished = coverage_gains(self._overlaps[0]), []
+        gains, finished = coverage_gains(self._overlaps[0]), list[_Beam]()
         coverage, cache = gains[[WHOLE]], np.zeros((1, _SIZE_STEP, self._card.cache_width), np.float32)
         best_finished, time = [-math.inf, -math.inf], 0
         while beams:

@@ -73,7 +73,7 @@ def _container_clues(own: Array, boxes: Array, containers: Array) -> Array:
     """A name stands in the middle of a header, unless its container holds nothing."""
     frames, centres = boxes[containers], box_centres(own)[:, None]
     sizes, others = np.maximum(box_sizes(frames), 1), box_centres(boxes[~containers])[:, None]
-    is_empty = ~((others > frames[:, :2]) & (others < frames[:, 2:])).all(2).any(0)
+    is_empty: Array = ((others > frames[:, :2]) & (others < frames[:, 2:])).all(2).sum(0) == 0
     is_upright = sizes[:, 1] > 1.5 * sizes[:, 0]
     indents, off_middle = (
         np.maximum(centres - frames[:, :2], 0),

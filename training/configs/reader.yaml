@@ -14,20 +14,20 @@ pretrained:
 sources:
   - format: hdbpmn
     path: $DRAWNNET_DATA/hdbpmn
-    weight: 36
+    weight: 48
     name: hdBPMN
     credit: Schäfer, van der Aa, Leopold and Stuckenschmidt
     terms: CC BY 4.0
-  - {format: imadoc, path: $DRAWNNET_DATA/imadoc, weight: 10, name: ImadocSen-OnDB, credit: IRISA, terms: none stated}
+  - {format: imadoc, path: $DRAWNNET_DATA/imadoc, weight: 8, name: ImadocSen-OnDB, credit: IRISA, terms: none stated}
   - format: symbols
     path: $DRAWNNET_DATA/crohme/train
-    weight: 27
+    weight: 26
     name: CROHME
     credit: The CROHME organisers and contributing labs
     terms: research only
-  - {format: fonts, path: $DRAWNNET_DATA/fonts, weight: 27, name: Fonts, credit: Debian's font packages, terms: free font licences}
+  - {format: fonts, path: $DRAWNNET_DATA/fonts, weight: 18, name: Fonts, credit: Debian's font packages, terms: free font licences}
 steps: 1000000
-minutes: 40
+minutes: 90
 batch_size: 32
 batches_per_step: 1
 optimizer: relative_adam

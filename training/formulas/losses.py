@@ -67,7 +67,7 @@ def formula_losses(model: MathModel, batch: Tensors) -> Tensors:
     for start, end in zip(ends, ends[1:]):
         for name, loss in _decoding_losses(model, matched[start:end]).items() if end > start else ():
             losses[name] = losses[name] + loss
-    return {name: loss / np.count_nonzero(moves[:, 2]) for name, loss in losses.items()}
+    return {name: loss / int(np.count_nonzero(moves[:, 2])) for name, loss in losses.items()}
 
 
 def _dtype(tensor: Tensor) -> torch.dtype:

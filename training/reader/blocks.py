@@ -64,7 +64,7 @@ class BlockBatches(LineBatches):
         )
 
     def _stack(self, source: int, rng: Generator) -> tuple[Array, Array]:
-        count = rng.choice([1, 2, 3, 4, rng.integers(5, 11)], p=[0.5, 0.28, 0.12, 0.05, 0.05])
+        count = rng.choice([1, 2, 3, 4, int(rng.integers(5, 11))], p=[0.5, 0.28, 0.12, 0.05, 0.05])
         inks = [self._line(source, int(number)) for number in rng.integers(_LINES_KEPT, size=count)]
         if count == 1 and rng.random() < 0.5:  # the labels of automata are a character or two
             others = (self._line(source, int(number)) for number in rng.integers(_LINES_KEPT, size=8))

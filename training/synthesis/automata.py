@@ -114,7 +114,7 @@ def _self_loop(sketch: Sketch, state: int) -> Array | None:
         if rng.random() < 0.3:  # an ear: as wide as the state, and close to it
             opening = rng.uniform(0.7, 2.2)
             start, end = _rim(sketch, state, out + opening * side), _rim(sketch, state, out - opening * side)
-            reach, width = lengths(end - start) * rng.uniform(0.6, 1.1) + 6, rng.uniform(0, 10)
+            reach, width = float(lengths(end - start)) * rng.uniform(0.6, 1.1) + 6, rng.uniform(0, 10)
         turns = [start + out * reach * 0.5 + side * width, start + out * reach + side * width * 0.5]
         turns += [end + out * reach - side * width * 0.5, end + out * reach * 0.5 - side * width]
         route = rounded(np.array([start, *turns, end]), 3)
