@@ -16,8 +16,7 @@ def box_sizes(boxes: Array) -> Array:
 
 
 def box_areas(boxes: Array) -> Array:
-    sizes = box_sizes(boxes)
-    return sizes[..., 0] * sizes[..., 1]
+    return np.maximum(boxes[..., 2] - boxes[..., 0], 0) * np.maximum(boxes[..., 3] - boxes[..., 1], 0)
 
 
 def box_centres(boxes: Array) -> Array:

@@ -24,6 +24,10 @@ class Paths:
         """(paths, 2, 2): each one's first and last point."""
         return self._points[np.array([self._firsts, self._lasts]).T]
 
+    @property
+    def boxes(self) -> Array:
+        return np.hstack([side.reduceat(self._points, self._firsts) for side in (np.minimum, np.maximum)])
+
     def along(self, distances: Array) -> Array:
         """The points at (paths, k) distances along each, stopping at its ends."""
         within = np.minimum(np.maximum(distances, 0), self.lengths[:, None])

@@ -10,6 +10,7 @@ from runtime.decoding.maps import (
     IMPOSSIBLE,
     cell_centres,
     cells_at,
+    decode_points,
     find_peaks,
     log_softmax,
     read_points,
@@ -27,7 +28,7 @@ _MOST_PEAKS = 600
 def decode_boxes(maps: dict[str, Array], card: DiagramCard) -> list[Detection]:
     detections = []
     for index, layer in enumerate(card.box_layers):
-        if sigmoid(np.max([maps[anchor][5 * index].max() for anchor in BOX_ANCHORS])) < _LEAST_SCORE:
+        if sigmoid(max(maps[anchor][5 * index].max() for anchor in BOX_ANCHORS)) < _LEAST_SCORE:
             continue
         boxes, scores = _agreed_boxes([maps[a][5 * index : 5 * index + 5] for a in BOX_ANCHORS], card.stride)
         rows, columns = cells_at(box_centres(boxes), maps["centre"].shape, card.stride)
@@ -47,20 +48,20 @@ def decode_boxes(maps: dict[str, Array], card: DiagramCard) -> list[Detection]:
 
 
 def _agreed_boxes(anchors: list[Array], stride: int) -> tuple[Array, Array]:
-    proposals = []
-    for maps in anchors:
-        rows, columns, heat = find_peaks(maps[0], _LEAST_HEAT, _MOST_PEAKS)
-        boxes = read_points(maps[1:], rows, columns, stride).reshape(-1, 4)
-        proposals.append((boxes, heat, side_weights(boxes, cell_centres(rows, columns, stride))))
-    seeds = np.concatenate([boxes for boxes, _, _ in proposals])
-    scores, total, weight = np.zeros(len(seeds)), 1e-9 * seeds, np.full(seeds.shape, 1e-9)
-    for vote, (boxes, heat, trust) in zip(_VOTES, proposals):
-        if len(boxes):
-            support = heat * np.clip((iou(seeds[:, None], boxes) - 0.3) / 0.35, 0, 1)
-            best, strength = support.argmax(1), support.max(1)
-            scores += vote * strength
-            total += strength[:, None] * trust[best] * boxes[best]
-            weight += strength[:, None] * trust[best]
+    peaks = [find_peaks(maps[0], _LEAST_HEAT, _MOST_PEAKS) for maps in anchors]
+    rows, columns, heat = map(np.concatenate, zip(*peaks))
+    values = np.concatenate([maps[1:, r, c] for maps, (r, c, _) in zip(anchors, peaks)], 1)
+    centres = cell_centres(rows, columns, stride)
+    seeds = decode_points(values.T, centres, stride).reshape(-1, 4)
+    trust = side_weights(seeds, centres)
+    support = heat * np.minimum(np.maximum(iou(seeds[:, None], seeds) - 0.3, 0) / 0.35, 1)
+    scores, total, weight, start = np.zeros(len(seeds)), 1e-9 * seeds, 1e-9, 0
+    for vote, (own, _, _) in zip(_VOTES, peaks):
+        if len(own):
+            best, start = start + support[:, start : start + len(own)].argmax(1), start + len(own)
+            strength = support[np.arange(len(seeds)), best]
+            share = strength[:, None] * trust[best]
+            scores, total, weight = scores + vote * strength, total + share * seeds[best], weight + share
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > _LEAST_SCORE)]
     boxes = (total / weight)[order]
     kept = keep_best(iou(boxes[:, None], boxes) > 0.55)

@@ -11,7 +11,6 @@ from runtime.decoding.maps import cell_centres, cells_at, log_softmax, read_poin
 from runtime.decoding.tracing import HERE, find_ways, tip_cost
 from runtime.geometry import (
     Array,
-    bounding_box,
     box_centres,
     box_sizes,
     lengths,
@@ -20,6 +19,7 @@ from runtime.paths import Paths
 
 _LEAST_HEAT = 0.2
 _SHARED_WAY = 6.5  # the log-odds lost by running along other connectors all the way
+_LOOP = 1.2  # pixels of disagreement that are forgiven for each that a loop reaches out
 _LEAST_TIP = 0.15
 _LEAST_SCORE = 0.2
 _MOST_CELLS = 12000
@@ -48,7 +48,7 @@ def decode_connectors(maps: dict[str, Array], card: DiagramCard, found: list[Det
     ends = np.hstack([ways.tips[0, ways.last[0, behind]], ways.tips[1, ways.last[1, ahead]]])
     tails, heads = (np.unique(ends[:, x] + 1j * ends[:, x + 1], return_inverse=True)[1] for x in (0, 3))
     groups = tails * count + heads
-    order = np.lexsort((totals, groups))
+    order = np.lexsort((totals - _loop_bonus(points, ends), groups))
     order = order[np.maximum(ends[order, 2], ends[order, 5]) > _LEAST_TIP]
     if not len(order):
         return []
@@ -68,19 +68,22 @@ def decode_connectors(maps: dict[str, Array], card: DiagramCard, found: list[Det
     on_line, tip_heat = heat[cells_at(spots + stride / 2, heat.shape, stride)], ends[seeds][:, [2, 5]]
     scores = _scores(totals[seeds] - tip_cost(tip_heat).sum(1), tip_heat, on_line, starts)
     chosen = np.flatnonzero((scores >= _LEAST_SCORE) & (paths.lengths >= 4))
-    candidates, bounds = [], [*firsts.tolist(), len(order)]
-    for number, score in _without_repeats([paths.each[i] for i in chosen], scores[chosen]):
-        own = chosen[number]
-        members = order[bounds[own] : bounds[own + 1]]
-        members = np.array(
-            list({*members[totals[members] < totals[seeds[own]] + 10].tolist(), *walks[own].tolist()})
-        )
-        heats, path = weights[members], paths.each[own]
-        kind = log_softmax(heats @ kinds[members] / heats.sum())
-        candidates.append(
-            Detection("edge", _box(boxes[members], heats, here[members], path), score, kind, path)
-        )
-    return candidates
+    kept, lowered = _without_repeats([paths.each[i] for i in chosen], scores[chosen])
+    if not kept:
+        return []
+    # A connector's box and kind are the vote of the cells along it, and of those that lead to its tips.
+    bounds, is_near = [*firsts.tolist(), len(order)], np.zeros(count, bool)
+    is_near[order] = totals[order] < totals[seeds].repeat(np.diff(bounds)) + 10
+    voters = [
+        list({*(own := order[bounds[i] : bounds[i + 1]])[is_near[own]].tolist(), *walks[i].tolist()})
+        for i in chosen[kept].tolist()
+    ]
+    cells, counts = np.concatenate(voters), np.array([len(own) for own in voters])
+    paths, starts = Paths([paths.each[i] for i in chosen[kept]]), counts.cumsum() - counts
+    heats = weights[cells, None]
+    votes = log_softmax(np.add.reduceat(heats * kinds[cells], starts) / np.add.reduceat(heats, starts))
+    voted = _boxes(boxes[cells], heats, here[cells], paths, counts)
+    return [Detection("edge", *edge) for edge in zip(voted, lowered, votes, paths.each)]
 
 
 def _cells_on_lines(maps: Array, heat: Array, stride: int) -> tuple[Array, Array, Array]:
@@ -102,6 +105,18 @@ def _in_the_open(points: Array, found: list[Detection]) -> Array:
     return np.where([node.container for node in nodes], np.abs(beyond), beyond).min(1, initial=np.inf) > 20
 
 
+def _loop_bonus(points: Array, ends: Array) -> Array:
+    """Where a line ends beside its own start, the cheapest way is the leap between them. Prefer the loop.
+
+    It takes a cell that is far from both tips, and itself says that they are its line's ends.
+    """
+    tail, head, own = ends[:, :2], ends[:, 3:5], points[:, [0, -1]]
+    reach = np.minimum(lengths(points[:, HERE] - tail), lengths(points[:, HERE] - head))
+    forwards, backwards = (lengths(own[:, a] - tail) + lengths(own[:, b] - head) for a, b in ((0, 1), (1, 0)))
+    agrees = np.minimum(forwards, backwards) < 14 + 0.4 * reach
+    return _LOOP * np.minimum(reach, 40) * (agrees & (reach > 0.75 * lengths(head - tail) + 4))
+
+
 def _walk(hops: list[int], walker: int) -> list[int]:
     visited = {walker: None}
     while (walker := hops[walker]) not in visited:
@@ -116,23 +131,24 @@ def _scores(disagreement: Array, tip_heat: Array, line_heat: Array, starts: Arra
     return sigmoid(2.3 * np.sqrt(tip_heat).sum(1) + line - 0.04 * disagreement - 5.2)
 
 
-def _box(boxes: Array, heat: Array, seen_from: Array, path: Array) -> Array:
-    hull = bounding_box(path)
-    sees_head = 1 + 6 * np.exp(-lengths(seen_from - path[-1]) / 15)
-    weights = (heat * sees_head)[:, None] * side_weights(hull, seen_from)
+def _boxes(boxes: Array, heat: Array, seen_from: Array, paths: Paths, counts: Array) -> Array:
+    """The first three have a row for each voter, and `counts` says how many each path has."""
+    hulls, starts = paths.boxes, counts.cumsum() - counts
+    sees_head = 1 + 6 * np.exp(-lengths(seen_from - paths.ends[:, 1].repeat(counts, 0)) / 15)
+    weights = heat * sees_head[:, None] * side_weights(hulls.repeat(counts, 0), seen_from)
     # The box holds the path, and reaches beyond it by an arrowhead at most.
-    mean = (weights * boxes).sum(0) / weights.sum(0)
-    return np.minimum(np.maximum(mean, hull - _HEAD_ROOM), hull + _HEAD_ROOM[::-1])
+    means = np.add.reduceat(weights * boxes, starts) / np.add.reduceat(weights, starts)
+    return np.minimum(np.maximum(means, hulls - _HEAD_ROOM), hulls + _HEAD_ROOM[::-1])
 
 
-def _without_repeats(each: list[Array], scores: Array) -> list[tuple[int, float]]:
+def _without_repeats(each: list[Array], scores: Array) -> tuple[list[int], list[float]]:
     """Connectors may share a trunk and their boxes may overlap, but each needs a stretch of its own.
 
     Returns the numbers of those that have, with their scores lowered by what they share.
     """
     if not each:
-        return []
-    paths, kept = Paths(each), []
+        return [], []
+    paths, kept, lowered = Paths(each), [], []
     points, starts = paths.resampled(3)
     cells = np.maximum(points, 0).astype(np.int32)
     taken = np.zeros(cells.max(0)[::-1] + 1, np.uint8)  # what lies within 4.5 pixels of a kept connector
@@ -143,6 +159,7 @@ def _without_repeats(each: list[Array], scores: Array) -> list[tuple[int, float]
         share = np.count_nonzero(own) / len(own)
         # A branch has an end to itself; a wrong turn between two connectors has not.
         if share > 0.6 or ((own[:2].all() or own[-2:].all()) and share * paths.lengths[number] > 9):
-            kept.append((number, with_evidence(float(scores[number]), _SHARED_WAY * (share - 1))))
+            kept.append(number)
+            lowered.append(with_evidence(float(scores[number]), _SHARED_WAY * (share - 1)))
             cv2.polylines(taken, [(each[number]).astype(np.int32)], False, (1,), 8)
-    return kept
+    return kept, lowered

@@ -35,10 +35,14 @@ def cell_centres(rows: Array, columns: Array, stride: int) -> Array:
     return (np.array([columns, rows]).T + 0.5) * stride
 
 
+def decode_points(values: Array, centres: Array, stride: int) -> Array:
+    """(n, k, 2) points from (n, 2k) values, which are asinh of each offset in cells."""
+    offsets = np.sinh(np.minimum(np.maximum(values, -7), 7)).reshape(len(values), values.shape[1] // 2, 2)
+    return centres[:, None] + offsets * stride
+
+
 def read_points(maps: Array, rows: Array, columns: Array, stride: int) -> Array:
-    """(n, k, 2) points from 2k channels, which hold asinh of each offset in cells."""
-    offsets = np.sinh(maps[:, rows, columns].T.clip(-7, 7)).reshape(len(rows), len(maps) // 2, 2)
-    return cell_centres(rows, columns, stride)[:, None] + offsets * stride
+    return decode_points(maps[:, rows, columns].T, cell_centres(rows, columns, stride), stride)
 
 
 def cells_at(points: Array, shape: tuple[int, ...], stride: int) -> tuple[Array, Array]:

@@ -25,7 +25,7 @@ _HEAD = 14
 def fit_to_strokes(detections: list[Detection], ink: Array, pixel: float) -> list[Detection]:
     """`detections` are in the pixels of `ink`, `pixel` of which make one of the detector's."""
     sure = [detection for detection in detections if detection.score > _SURE and not detection.container]
-    page = _Strokes(cv2.threshold(ink, 0.35 * int(ink[::4].max()), 1, cv2.THRESH_BINARY)[1], sure, pixel)
+    page = _Strokes(cv2.threshold(ink, 0.35 * int(ink[::4].max()), 255, cv2.THRESH_BINARY)[1], sure, pixel)
     return [d.boxed(page.fit(d)) if d.role != "node" and d.score > _SURE else d for d in detections]
 
 
@@ -37,10 +37,9 @@ class _Strokes:
     def fit(self, own: Detection) -> Array:
         head = own.points[-1] if own.role == "edge" and own.points is not None else None
         box, pixel = own.box, self._pixel
-        for piece, gap, outline in self._pieces_sticking_out(own.box, head):
+        for piece, gap, inside in self._pieces_sticking_out(own.box, head):
             if head is None:
-                is_inside = ((outline >= own.box[:2] - 1) & (outline <= own.box[2:])).all(1).mean() > 0.88
-                belongs = is_inside or self._is_writing(piece, gap, own)
+                belongs = inside > 0.88 or self._is_writing(piece, gap, own)
             else:
                 belongs = _distance(head, piece) < 25 * pixel and not self._claimants(piece, own)
             if belongs:
@@ -48,10 +47,9 @@ class _Strokes:
                 box = np.where((padded - box) * _OUTWARDS > 0, padded, box)
         return self._tightened(box)
 
-    def _pieces_sticking_out(self, box: Array, head: Array | None) -> Iterator[tuple[Array, float, Array]]:
-        """Each one's box, its gap to `box`, and its outline. Plain numbers: there are few, and this is hot."""
-        x0, y0, x1, y1 = box.tolist()
-        (height, width), pixel = self._mask.shape, self._pixel
+    def _pieces_sticking_out(self, box: Array, head: Array | None) -> Iterator[tuple[Array, float, float]]:
+        """Each one's box, its gap to `box`, and its share within that."""
+        (height, width), (x0, y0, x1, y1), pixel = self._mask.shape, box.tolist(), self._pixel
         focus, reach = ([x0, y0, x1, y1], _REACH) if head is None else (head.tolist() * 2, _HEAD + _REACH)
         left, top = (max(0, int(side - reach * pixel)) for side in focus[:2])
         right, bottom = (
@@ -75,7 +73,9 @@ class _Strokes:
             gap = math.hypot(max(a - x1, x0 - c, 0), max(b - y1, y0 - d, 0)) / pixel
             sticks_out = a < x0 or b < y0 or c > x1 or d > y1
             if parent < 0 and sticks_out and not is_cut and gap < (12 if head is None else 3):
-                yield np.array([a, b, c, d], float), gap, outline.reshape(-1, 2)
+                xs, ys = outline.reshape(-1, 2).T.tolist()
+                inside = sum(x0 - 1 < x < x1 and y0 - 1 < y < y1 for x, y in zip(xs, ys)) / len(xs)
+                yield np.array([a, b, c, d], float), gap, inside
 
     def _tightened(self, box: Array) -> Array:
         x0, y0, x1, y1 = (max(0, round(side)) for side in box.tolist())

@@ -57,10 +57,11 @@ def find_ways(points: Array, heat: Array, index: Array, ends: Array, in_the_open
         own_cost = cost + _WRONG_WAY * ((goal >= count) == bool(end))
         best, hops = stopping.copy(), np.arange(2 * count)
         for _ in range(_MOST_HOPS if len(start) else 0):
-            through = np.minimum.reduceat(own_cost + best[goal], firsts)
-            if not (through < best[movers]).any():
+            through = np.minimum.reduceat(own_cost + best.take(goal), firsts)
+            improves = (through < best.take(movers)).nonzero()[0]
+            if not len(improves):
                 break
-            best[movers] = np.minimum(best[movers], through)
+            best[movers[improves]] = through[improves]
         taken = (own_cost + best[goal] <= best[start]) & (best[start] < stopping[start])
         hops[start[taken]] = goal[taken]
         last = hops
@@ -79,7 +80,7 @@ def _hops(walkers: Array, heat: Array, index: Array, stride: int) -> tuple[Array
     spots = ((rows + 2) * width + columns + 2)[:, _SPOTS[:, 0]] + _SPOTS[:, 2] * width + _SPOTS[:, 1]
     cells = cv2.copyMakeBorder(index, 2, 2, 2, 2, cv2.BORDER_CONSTANT, value=(-1,)).take(spots)
     start = np.nonzero(cells >= 0)[0]
-    goal = cells[cells >= 0]
+    goal = cells[cells >= 0].astype(np.intp)
     origins = here.take(start, 0)
     step = here.take(goal, 0) - origins
     length = lengths(step)

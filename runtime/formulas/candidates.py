@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from runtime.card import CELL
-from runtime.decoding.maps import cell_centres, side_weights, sigmoid
+from runtime.decoding.maps import cell_centres, decode_points, side_weights, sigmoid
 from runtime.formulas.canvas import SYMBOL_SIZE
 from runtime.geometry import Array, box_areas, box_centres, box_sizes, iou, overlap_areas
 
@@ -60,7 +60,7 @@ def inked_cells(ink: Array) -> tuple[Array, ...]:
 def read_votes(values: Array, rows: Array, columns: Array) -> Votes:
     """`values` is (n, 5): a logit of the fit, then asinh of each side's offset in cells."""
     centres = cell_centres(rows, columns, CELL).astype(np.float32)
-    corners = np.tile(centres, 2) + CELL * np.sinh(values[:, 1:].clip(-7, 7))
+    corners = decode_points(values[:, 1:], centres, CELL).reshape(-1, 4)
     corners[:, 2:] = np.maximum(corners[:, 2:], corners[:, :2])
     return Votes(centres, corners, sigmoid(values[:, 0]))
 

@@ -28,6 +28,7 @@ _MOST_STROKES = 8 * MOST_SYMBOLS
 _MOST_LOOKS = 3
 _SIZE_TOLERANCE = 0.12  # of the log of the symbols' size
 _SURE = 0.6
+_STRAY = -0.5
 _ALTERNATIVES = 5
 _TOO_LONG = f"the formula is longer than the limit of {MOST_SYMBOLS} symbols"
 
@@ -136,7 +137,7 @@ def _symbols(reading: Reading, sight: _Sight, sheet: StrokeSheet | PictureSheet)
 
 
 def _stroke_owners(trail: Trail, votes: Votes, boxes: Array) -> Array:
-    """Each stroke goes to the symbol whose box holds it, and for which the cells along it voted."""
+    """Each stroke goes to the symbol whose box holds it, and for which the cells along it voted, or to -1."""
     cells, passed = ((points // CELL).astype(int) @ [1, 1 << 16] for points in (votes.centres, trail.points))
     agreement = loose_iou(votes.boxes[:, None], boxes)[
         np.searchsorted(cells, passed).clip(max=len(cells) - 1)
@@ -144,4 +145,5 @@ def _stroke_owners(trail: Trail, votes: Votes, boxes: Array) -> Array:
     points = trail.points[:, None]
     outside = np.maximum(boxes[:, :2] - points, points - boxes[:, 2:]).max(2).clip(0)
     starts = np.flatnonzero(np.diff(trail.strokes, prepend=-1))
-    return np.add.reduceat(agreement - 0.15 * outside, starts).argmax(1)
+    fits = np.add.reduceat(agreement - 0.15 * outside, starts) / np.bincount(trail.strokes)[:, None]
+    return np.where(fits.max(1) > _STRAY, fits.argmax(1), -1)

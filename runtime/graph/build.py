@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from runtime.card import DiagramCard
@@ -79,7 +77,7 @@ def _link(
     weighed = weigh_nodes(nodes, links, notation)
     kept = [index for index, node in enumerate(weighed) if node.score >= LEAST_SCORES["node"]]
     numbers: dict[int | None, int] = {index: number for number, index in enumerate(kept)}
-    links = [replace(link, source=numbers.get(link.source), target=numbers[link.target]) for link in links]
+    links = [link._replace(source=numbers.get(link.source), target=numbers[link.target]) for link in links]
     return [weighed[index] for index in kept], links
 
 

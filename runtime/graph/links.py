@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from runtime.decoding.detection import Detection
 from runtime.geometry import (
     Array,
-    arc_lengths,
     bounding_box,
     lengths,
     project_onto_path,
@@ -28,8 +28,7 @@ _DOUBT_PER_PIXEL = 0.1  # in log-odds, between an end and its node
 _LEAST_SCORE = 0.45
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(NamedTuple):
     connector: Detection
     kind: str
     source: int | None
@@ -42,21 +41,21 @@ def link_connectors(
     """Each connector's `kinds` holds the log-probabilities of `notation.edges`."""
     if not connectors or not kinds:
         return []
-    own_costs = _end_costs(connectors, boxes, kinds)
+    paths = Paths([_path(connector) for connector in connectors])
+    own_costs = _end_costs(paths, boxes, kinds)
     if (own_costs.min(2) > _TOUCHING / 2).any(0).all():  # a joint takes a loose head and a loose tail
-        connectors = _join_pieces(connectors, own_costs)
-        own_costs = _end_costs(connectors, boxes, kinds)
-    costs = _inherit_ends(connectors, own_costs)
-    penalties = _penalties(kinds, notation)
+        joined = _join_pieces(connectors, own_costs)
+        if joined is not connectors:
+            connectors, paths = joined, Paths([_path(connector) for connector in joined])
+            own_costs = _end_costs(paths, boxes, kinds)
+    costs = _inherit_ends(paths, own_costs)
+    gaps = np.minimum(np.minimum(own_costs, costs + 12), 30).tolist()
     links = []
-    for connector, cost, own_cost in zip(connectors, costs, own_costs):
-        if link := _best_link(connector, cost, penalties, notation):
-            gaps = [
-                0 if node is None else min(row[node], 30)
-                for row, node in zip(np.minimum(own_cost, cost + 12), (link.source, link.target))
-            ]
-            doubt = _DOUBT_PER_PIXEL * sum(gaps) + (link.source == link.target and not notation.self_loops)
-            links.append(replace(link, connector=connector.weighed(-doubt)))
+    for link, (to_sources, to_targets) in zip(_best_links(connectors, paths, costs, kinds, notation), gaps):
+        if link:
+            gap = to_targets[link.target] + (0 if link.source is None else to_sources[link.source])
+            doubt = _DOUBT_PER_PIXEL * gap + (link.source == link.target and not notation.self_loops)
+            links.append(link._replace(connector=link.connector.weighed(-doubt)))
     return _without_doubles([link for link in links if link.connector.score >= _LEAST_SCORE])
 
 
@@ -74,19 +73,18 @@ def _path(connector: Detection) -> Array:
     return connector.points
 
 
-def _end_costs(connectors: list[Detection], boxes: Array, kinds: list[NodeKind]) -> Array:
+def _end_costs(paths: Paths, boxes: Array, kinds: list[NodeKind]) -> Array:
     """(connectors, 2, nodes): how badly the tail, and the head, fits each node."""
-    paths = Paths([_path(connector) for connector in connectors])
     points = paths.ends.reshape(-1, 2)
-    outwards = points - paths.along(np.stack([np.full(len(connectors), 12), paths.lengths - 12], 1)).reshape(
-        -1, 2
-    )
+    outwards = points - paths.along(paths.lengths[:, None] * [0, 1] + [12, -12]).reshape(-1, 2)
     outwards /= np.maximum(lengths(outwards), 1e-3)[:, None]
-    here, ahead = (outline_distances(p, boxes, kinds) for p in (points, points + 8 * outwards))
+    here, ahead = outline_distances(np.vstack([points, points + 8 * outwards]), boxes, kinds).reshape(
+        2, len(points), -1
+    )
     containers = np.array([kind.container for kind in kinds])
     # A connector points at its node: one that it merely passes is a worse fit.
     costs = np.maximum(here, -0.3 * here) + 0.5 * np.maximum(ahead - here + 8, 0) * (ahead > 0)
-    return np.where(containers, np.abs(here) + 6, costs).reshape(len(connectors), 2, -1)
+    return np.where(containers, np.abs(here) + 6, costs).reshape(len(paths.each), 2, -1)
 
 
 def _join_pieces(connectors: list[Detection], costs: Array) -> list[Detection]:
@@ -97,6 +95,8 @@ def _join_pieces(connectors: list[Detection], costs: Array) -> list[Detection]:
     gaps[(gaps > np.minimum(loose[:, 1, None], loose[:, 0]) - 4) | (gaps > 20)] = np.inf
     np.fill_diagonal(gaps, np.inf)
     following = {i: int(row.argmin()) for i, row in enumerate(gaps) if np.isfinite(row.min())}
+    if not following:
+        return connectors
     joined = []
     for first in sorted(set(range(len(connectors))) - set(following.values())):
         chain = [first]
@@ -109,9 +109,9 @@ def _join_pieces(connectors: list[Detection], costs: Array) -> list[Detection]:
     return joined or connectors
 
 
-def _inherit_ends(connectors: list[Detection], costs: Array) -> Array:
+def _inherit_ends(paths: Paths, costs: Array) -> Array:
     """A head that lies on another connector takes that one's target; a tail takes its source."""
-    inherited, paths = costs.copy(), Paths([_path(connector) for connector in connectors])
+    inherited = costs.copy()
     for end in (0, 1):
         loose = np.flatnonzero(costs[:, end].min(1) > _TOUCHING / 2)
         if not len(loose):
@@ -128,22 +128,35 @@ def _inherit_ends(connectors: list[Detection], costs: Array) -> Array:
     return inherited
 
 
-def _best_link(connector: Detection, costs: Array, penalties: Array, notation: Notation) -> Link | None:
+def _best_links(
+    connectors: list[Detection], paths: Paths, costs: Array, kinds: list[NodeKind], notation: Notation
+) -> Iterator[Link | None]:
     """Kind, source and target together. The rules choose among near nodes and never reach further."""
-    sources, targets = (np.argsort(row)[:_CANDIDATES] for row in costs)
-    distances = np.where(costs < _TOO_FAR, costs, np.inf)
-    is_loop = sources[:, None] == targets
-    too_short_to_loop = is_loop.any() and arc_lengths(_path(connector))[-1] < 28
-    loop_cost = np.inf if too_short_to_loop else 0 if notation.self_loops else _AGAINST_THE_RULES / 2
-    total = distances[0, sources, None] + distances[1, targets] + np.where(is_loop, loop_cost, 0)
-    total = total + penalties[:, sources[:, None], targets] - 3 * connector.kinds[:, None, None]
-    kind, source, target = np.unravel_index(total.argmin(), total.shape)
-    from_nowhere = _NOWHERE + distances[1, targets[0]] - 3 * connector.kinds.max()
-    if notation.initial_arrows and from_nowhere < total.min():
-        return Link(connector, notation.edges[connector.kinds.argmax()].name, None, int(targets[0]))
-    if np.isinf(total.min()):
-        return None
-    return Link(connector, notation.edges[kind].name, int(sources[source]), int(targets[target]))
+    nearest = costs.argsort(2)[..., :_CANDIDATES]
+    distances = np.take_along_axis(np.where(costs < _TOO_FAR, costs, np.inf), nearest, 2)
+    sources, targets = nearest[:, 0, :, None], nearest[:, 1, None]
+    loop_costs = np.where(paths.lengths < 28, np.inf, 0 if notation.self_loops else _AGAINST_THE_RULES / 2)
+    pairs = (
+        distances[:, 0, :, None]
+        + distances[:, 1, None]
+        + np.where(sources == targets, loop_costs[:, None, None], 0)
+    )
+    surprise = -3 * np.array([connector.kinds for connector in connectors])
+    totals = pairs + _penalties(kinds, notation)[:, sources, targets] + surprise.T[..., None, None]
+    by_connector = totals.swapaxes(0, 1).reshape(len(connectors), -1)
+    choices = zip(*(axis.tolist() for axis in np.unravel_index(by_connector.argmin(1), totals[:, 0].shape)))
+    for i, (total, (kind, source, target)) in enumerate(zip(by_connector.min(1).tolist(), choices)):
+        (froms, tos), connector = nearest[i].tolist(), connectors[i]
+        # An initial arrow comes from afar; what starts on its own target is a scrap of a loop.
+        may_be_initial = notation.initial_arrows and costs[i, 0, tos[0]] > _TOUCHING
+        if may_be_initial and _NOWHERE + distances[i, 1, 0] + surprise[i].min() < total:
+            yield Link(connector, notation.edges[surprise[i].argmin()].name, None, tos[0])
+        else:
+            yield (
+                Link(connector, notation.edges[kind].name, froms[source], tos[target])
+                if total < np.inf
+                else None
+            )
 
 
 def _without_doubles(links: list[Link]) -> list[Link]:

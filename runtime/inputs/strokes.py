@@ -57,4 +57,8 @@ def draw_strokes(strokes: Sequence[Array], shape: Sequence[int] | Array, thickne
     # Repeating the last point makes a dot of a one-point stroke.
     lines = [(np.concatenate([stroke, stroke[-1:]]) * 16 - 7.5).astype(np.int32) for stroke in strokes]
     cv2.polylines(ink, lines, False, (255,), thickness, cv2.LINE_AA, 4)
+    # The thinnest pen leaves no mark where it hardly moves.
+    for line in lines if thickness == 1 else ():
+        if max(cv2.boundingRect(line)[2:]) < 2 * 16:
+            cv2.circle(ink, line[len(line) // 2].tolist(), 16, (255,), -1, cv2.LINE_AA, 4)
     return ink

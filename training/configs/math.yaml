@@ -8,7 +8,7 @@ sources:
     credit: The CROHME organisers and contributing labs
     terms: research only
 steps: 1000000
-minutes: 50
+minutes: 60
 batch_size: 32
 batches_per_step: 1
 learning_rate: 0.003

@@ -47,7 +47,7 @@ class Recombiner:
         """One label is renamed throughout, to a rare one more often than its share."""
         labels = [atom.label for atom in written_atoms(row)]
         old = labels[rng.integers(len(labels))]
-        new = self._pick(next((family for family in _FAMILIES if old in family), []), rng, 0.3)
+        new = self._pick(next((family for family in _FAMILIES if old in family), []), rng, 0.15)
         if not new or old in ("-", r"\cdot"):  # also a sign, or too small to give a size
             return row
         sample, result = self._sample(new, rng), with_marks(row, lambda atom: atom.mark)
@@ -76,7 +76,20 @@ class Recombiner:
             return _joined(rng, name, self._scripted(inner, rng, depth) if rng.random() < 0.3 else inner)
         if form < 0.56:
             return _joined(rng, *(self._symbol([*digits], rng) for _ in range(rng.integers(1, 4))))
+        if form < 0.65 and (term := self._with_rare_sign(rng, depth)):
+            return term
         return self._real_run(rng, 7 if depth == 0 else 4)
+
+    def _with_rare_sign(self, rng: Generator, depth: int) -> Row:
+        letter, number = self._symbol(_LETTERS, rng), self._symbol([*digits], rng)
+        forms = (
+            lambda: (self._symbol([r"\forall", r"\exists"], rng, 0), letter),
+            lambda: (letter if rng.random() < 0.6 else number, self._symbol(["!"], rng)),
+            lambda: (self._symbol([r"\ldots", r"\cdots"], rng),),
+            lambda: (number, self._symbol(["."], rng), self._symbol([*digits], rng)),
+            lambda: (self._scripted(letter, rng, depth, primed=True),),
+        )
+        return _joined(rng, *forms[rng.choice(5, p=[0.1, 0.2, 0.3, 0.15, 0.25])]())
 
     def _real_run(self, rng: Generator, longest: int) -> Row:
         """Neighbours in a real row, which neither end in an operator nor cut a pair of brackets."""
@@ -92,12 +105,12 @@ class Recombiner:
                 break
         return self.habits.straightened(run)
 
-    def _scripted(self, base: Row, rng: Generator, depth: int) -> Row:
+    def _scripted(self, base: Row, rng: Generator, depth: int, primed: bool = False) -> Row:
         if not base or base[-1].rows:
             return base or self._real_run(rng, 3)
         box, atom = box_of(base[-1].mark), Atom(base[-1].label, base[-1].mark)
-        for role in ("_", "^", "_^")[rng.choice(3, p=[0.42, 0.4, 0.18])]:
-            script = self._script(role, rng, depth)
+        for role in "^" if primed else ("_", "^", "_^")[rng.choice(3, p=[0.42, 0.4, 0.18])]:
+            script = self._symbol([r"\prime"] * primed, rng) or self._script(rng, depth)
             size = rng.uniform(0.45, 0.8)
             x0, y0, _, y1 = extent_of(script) * size
             # A script hangs from its near edge, so that a tall one does not reach into the line.
@@ -108,11 +121,9 @@ class Recombiner:
             atom.rows[role] = moved(script, size, [box[2] + rng.uniform(-0.03, 0.25) - x0, y])
         return [*base[:-1], atom]
 
-    def _script(self, role: str, rng: Generator, depth: int) -> Row:
+    def _script(self, rng: Generator, depth: int) -> Row:
         form, script = rng.random(), []
-        if form < 0.06 and role == "^":
-            script = self._symbol([r"\prime"], rng)
-        elif form < 0.65:
+        if form < 0.65:
             family = [*digits] if rng.random() < 0.45 else _LETTERS
             script = _joined(rng, *(self._symbol(family, rng) for _ in range(1 + (form > 0.5))))
         elif form < 0.68:
@@ -165,7 +176,7 @@ class Recombiner:
             sides.append([Atom(label, fitted(sample, box_centres(box) * 0.7, size))])
         return _joined(rng, sides[0], inner, sides[1])
 
-    def _symbol(self, family: list[str], rng: Generator, fairness: float = 0.55) -> Row:
+    def _symbol(self, family: list[str], rng: Generator, fairness: float = 0.4) -> Row:
         if not (label := self._pick(family, rng, fairness)):
             return []
         sample, centre = (
