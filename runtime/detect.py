@@ -13,7 +13,7 @@ from runtime.decoding.connectors import decode_connectors
 from runtime.decoding.detection import Detection, moved, stack_boxes
 from runtime.decoding.embeddings import decode_by_embedding
 from runtime.decoding.refine import refine
-from runtime.decoding.strokes import fit_to_strokes
+from runtime.decoding.strokes import fit_to_strokes, needs_fitting
 from runtime.geometry import Array, bounding_box, box_sizes, typical_size
 from runtime.notation import Notation
 from runtime.timing import lap
@@ -31,7 +31,7 @@ class Findings:
 
 def detect(viewer: Viewer, notation: Notation | None) -> Findings:
     card = viewer.card
-    view = viewer.fitting(viewer.whole)
+    view = viewer.first_view()
     for look in range(_MOST_LOOKS):
         maps = viewer.maps()
         lap("detector")
@@ -50,7 +50,7 @@ def detect(viewer: Viewer, notation: Notation | None) -> Findings:
     lap("keypoints")
     if card.has_refiner:
         found = refine(found, viewer.refiner, view.pixel, card)
-    if found and (ink := viewer.clean_ink()) is not None:
+    if any(map(needs_fitting, found)) and (ink := viewer.clean_ink()) is not None:
         found = fit_to_strokes(found, ink, view.pixel)
     lap("refiner")
     found = moved(found, view.ink_to_page)

@@ -16,10 +16,13 @@ CLEAN_SHARE = 0.85  # of a clean page is bare
 def extract_ink(picture: Array) -> Array:
     """(H, W) grey or (H, W, 3) colour uint8, in either channel order, to (H, W) uint8 ink."""
     step = max(1, round(max(picture.shape[:2]) / (2 * _THUMBNAIL_SIDE)))
-    if _is_light_on_dark(to_grey(np.ascontiguousarray(picture[::step, ::step]))):
-        picture = cv2.bitwise_not(picture)
+    sample = cv2.resize(
+        picture, (-(-picture.shape[1] // step), -(-len(picture) // step)), interpolation=cv2.INTER_NEAREST
+    )
+    if _is_light_on_dark(to_grey(sample)):
+        picture, sample = cv2.bitwise_not(picture), cv2.bitwise_not(sample)
     grey = to_grey(picture)
-    paper = _bare_paper(grey)
+    paper = _bare_paper(to_grey(sample) if step > 2 else grey)
     if paper.min() < 255:  # a clean scan needs no division
         grey = cv2.divide(grey, cv2.resize(paper, grey.shape[::-1]), scale=255)
     return cv2.bitwise_not(grey)

@@ -20,6 +20,7 @@ class Detection(NamedTuple):
     points: Array | None = None  # an edge's path, or the one point on its owner that a text aims at
     container: bool = False
     trigger: str | None = None
+    doubt: float = 1.0  # the chance that a side of the box is well off
 
     def weighed(self, evidence: float) -> Detection:
         return Detection(self.role, self.box, with_evidence(self.score, evidence), *self[3:])

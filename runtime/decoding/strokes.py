@@ -16,6 +16,7 @@ from runtime.decoding.detection import Detection, stack_boxes
 from runtime.geometry import Array, box_areas, box_sizes, lengths, overlap_areas
 
 _SURE = 0.35  # a weaker detection claims no ink
+_EXACT = 0.012  # a box with less doubt is left as it is
 _OUTWARDS = np.array([-1, -1, 1, 1])
 _PADDING = 0.4  # detector pixels between a box and its ink, as are the distances below
 _REACH = 30  # that a stroke may go on beyond a box
@@ -26,7 +27,11 @@ def fit_to_strokes(detections: list[Detection], ink: Array, pixel: float) -> lis
     """`detections` are in the pixels of `ink`, `pixel` of which make one of the detector's."""
     sure = [detection for detection in detections if detection.score > _SURE and not detection.container]
     page = _Strokes(cv2.threshold(ink, 0.35 * int(ink[::4].max()), 255, cv2.THRESH_BINARY)[1], sure, pixel)
-    return [d.boxed(page.fit(d)) if d.role != "node" and d.score > _SURE else d for d in detections]
+    return [d.boxed(page.fit(d)) if needs_fitting(d) else d for d in detections]
+
+
+def needs_fitting(detection: Detection) -> bool:
+    return detection.role != "node" and detection.score > _SURE and detection.doubt > _EXACT
 
 
 class _Strokes:

@@ -21,6 +21,7 @@ from runtime.geometry import Array
 
 _BEAMS = 4  # in each direction
 _HOPELESS = 5.0  # nats behind the best beam of its direction
+_SURE = 3.0  # a logit that a candidate is real
 _RESCORED = 6
 _EVIDENCE = 0.5  # the weight of the context network's own view of which candidates are real
 _SIZE_STEP = 16  # sizes are rounded up to it, as each shape costs a GPU a CUDA graph
@@ -75,6 +76,7 @@ class Search:
         self._no_label = np.append(
             0, np.full(len(card.labels) - 1, BARRED)
         )  # one option, which costs nothing
+        self._sure = 1 + np.flatnonzero(context["real"][0, 1 : self._count] > _SURE)
         # The log-probabilities that each is false, and that it is real.
         self._real = (-np.logaddexp(0, context["real"][0, : self._count, None] * [1, -1])).tolist()
 
@@ -130,10 +132,16 @@ class Search:
                 cache = np.concatenate([cache, np.zeros_like(cache[:, :_SIZE_STEP])], 1)
             cache[:, time], time = outputs["rows"][:, 0], time + 1
             barred = np.concatenate([[place.barred for place in places], coverage[..., 0] > 0], 1)
+            scores, corrections = (
+                log_softmax(np.where(barred, BARRED, outputs["moves"][:, 0])),
+                outputs["labels"][:, 0],
+            )
             if time > min(3 * self._count, MOST_MOVES // 2):  # only a model that has lost its way gets here
-                barred[:, 1:] = True
-            logits, corrections = np.where(barred, BARRED, outputs["moves"][:, 0]), outputs["labels"][:, 0]
-            following, beams = self._extended(beams, logits, corrections, list(best_finished)), []
+                scores[:, 1:] = 2 * BARRED
+            else:  # no formula ends while a sure symbol is left out
+                is_short = (coverage[:, self._sure, 1] < 0.5).any(1)
+                scores[is_short & [place.outer is None for place in places], 0] = BARRED
+            following, beams = self._extended(beams, scores, corrections, list(best_finished)), []
             for beam in following:
                 (beams if beam.place else finished).append(beam)
                 if not beam.place:
@@ -141,10 +149,9 @@ class Search:
         return finished
 
     def _extended(
-        self, beams: list[_Beam], logits: Array, corrections: Array, best: list[float]
+        self, beams: list[_Beam], scores: Array, corrections: Array, best: list[float]
     ) -> list[_Beam]:
         """The best beams of each direction after one more move. `best` is the score to keep up with in each."""
-        scores = log_softmax(logits)
         rows, choices = np.nonzero(scores > scores.max(1, keepdims=True) - _HOPELESS)
         taken = np.maximum(choices - len(STRUCTURE), WHOLE)
         labels = log_softmax(self._labels.take(taken, 0) + corrections.take(rows, 0))

@@ -10,13 +10,14 @@ import numpy as np
 
 from runtime.card import CANVAS_MULTIPLE, TALLEST_CANVAS, WIDEST_CANVAS
 from runtime.errors import InputError
-from runtime.formulas.canvas import MARGIN, Trail, follow, motion_canvas, symbol_size
-from runtime.geometry import Array, bounding_box, box_sizes
+from runtime.formulas.canvas import MARGIN, SYMBOL_SIZE, Trail, follow, motion_canvas, symbol_size
+from runtime.geometry import Array, bounding_box, box_sizes, lengths
 from runtime.ink import extract_ink, shrink, stretch_contrast
 from runtime.inputs import Page
 from runtime.inputs.strokes import draw_strokes
 
 _LONGEST_SIDE = 2000  # a picture is studied no finer than this
+_LONGEST_TRAIL = 200_000  # pixels
 _FAINTEST_INK = 40
 _PEN = 1.0  # the least width of a stroke on the canvas
 
@@ -55,6 +56,10 @@ class StrokeSheet:
         shape, corner = _frame(self._box, scale)
         shift = corner - self._box[:2] * scale
         strokes = [(stroke - self._box[:2]) * scale + corner for stroke in self.strokes]
+        if lengths(np.diff(np.concatenate(strokes), axis=0)).sum() > _LONGEST_TRAIL:
+            raise InputError(
+                f"the strokes are longer than the limit of {_LONGEST_TRAIL / SYMBOL_SIZE:.0f} symbols"
+            )
         trail = follow(strokes)
         return View(motion_canvas(draw_strokes(strokes, shape), trail), scale, shift, trail)
 
@@ -101,9 +106,18 @@ def _marks(ink: Array) -> Array:
     """The boxes of the separate marks, without specks, and without the lines of ruled paper."""
     if ink.max() < _FAINTEST_INK:
         return np.zeros((0, 4), int)
-    level, strong = cv2.threshold(ink, 0, 1, cv2.THRESH_BINARY + cv2.THRESH_OTSU)
-    if level < 0.2 * int(ink.max()):
-        strong = cv2.threshold(ink, 0.2 * int(ink.max()), 1, cv2.THRESH_BINARY)[1]
-    stats = cv2.connectedComponentsWithStats(strong)[2][1:]
+    level = max(_otsu(ink), 0.2 * int(ink.max()))
+    stats = _components(ink, level)
+    # What runs from side to side is most likely the paper's, and paler than the pen.
+    if (stats[:, 2:4] > 0.97 * np.array(ink.shape[::-1])).any():
+        stats = _components(ink, min(max(_otsu(ink[ink > level]), level), 0.8 * int(ink.max())))
     stats = stats[stats[:, 4] >= min(4, stats[:, 4].max())]
     return np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
+
+
+def _otsu(values: Array) -> float:
+    return cv2.threshold(values, 0, 1, cv2.THRESH_BINARY + cv2.THRESH_OTSU)[0]
+
+
+def _components(ink: Array, level: float) -> Array:
+    return cv2.connectedComponentsWithStats(cv2.threshold(ink, level, 1, cv2.THRESH_BINARY)[1])[2][1:]

@@ -73,8 +73,9 @@ class FormulaBatches(Dataset[Tensors]):
             cells.append(np.insert(own, 0, number, 1))
             if not loose:
                 boxes.append(np.insert(look.boxes + np.tile(corner, 2), 0, number, 1))
-            numbered = with_marks(row, lambda _, numbers=count(1): next(numbers))  # type: ignore[misc]  # noqa: B008
-            moves += [(number, self._vocabulary.number(m), m.candidate) for m in to_moves(numbered, False)]
+            moves += [
+                (number, self._vocabulary.number(m), m.candidate) for m in to_moves(_numbered(row), False)
+            ]
         # Each table's first column is the formula's number.
         return {
             "encoder": torch.from_numpy(sheet[None]).permute(0, 3, 1, 2),
@@ -91,6 +92,11 @@ class FormulaBatches(Dataset[Tensors]):
             for _ in range(rng.integers(3)):
                 row = self._recombiner.with_other_symbols(row, rng)
         return row, strokes
+
+
+def _numbered(row: Row) -> Row:
+    numbers = count(1)
+    return with_marks(row, lambda _: next(numbers))
 
 
 def _example(formula: LabelledFormula) -> Example:

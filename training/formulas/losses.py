@@ -112,9 +112,8 @@ def _decoding_losses(model: MathModel, formulas: list[_Matched]) -> Tensors:
         return torch.as_tensor(array, device=formulas[0].features.device)
 
     def stacked(tensors: Iterable[Tensor], padding: float = 0) -> Tensor:
-        return pad_sequence(
-            [*(given := list(tensors)), given[0][:1].expand(size, *given[0].shape[1:])], True, padding
-        )[:-1]
+        padded = pad_sequence(list(tensors), True, padding)
+        return functional.pad(padded, (0, 0) * (padded.ndim - 2) + (0, size - padded.shape[1]), value=padding)
 
     size = _round_size(len(formulas[-1].labels))
     features, layout = (

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from training.config import NetworkConfig
-from training.network.blocks import Conv, Residual
+from training.network.blocks import Conv, Patches, Residual
 
 STEM_STRIDES = {"patches": 8, "cornernet": 4}
 
@@ -41,7 +41,7 @@ class Backbone(nn.Module):
         if config.stem == "patches":
             # Folding 4x4 pixels into channels keeps thin strokes and skips the costly fine layers.
             self.stem = nn.Sequential(
-                nn.PixelUnshuffle(4),
+                Patches(4),
                 Conv(16, width // 2, norm=norm),
                 Conv(width // 2, width // 2, norm=norm),
                 Conv(width // 2, width, 3, 2, norm=norm),

@@ -37,6 +37,19 @@ class Conv(nn.Module):
         return features.relu_() if self.relu else features
 
 
+class Patches(nn.Module):
+    """`PixelUnshuffle` for one channel, spelled so that an engine with channels last only moves whole rows."""
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.side = side
+
+    def forward(self, picture: Tensor) -> Tensor:
+        (batch, _, height, width), side = picture.shape, self.side
+        rows = picture.reshape(-1, side, width // side, side).transpose(1, 2)
+        return rows.reshape(batch, height // side, width // side, side * side).permute(0, 3, 1, 2)
+
+
 class Residual(nn.Module):
     def __init__(self, in_width: int, width: int, stride: int = 1, *, norm: bool = False) -> None:
         super().__init__()

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from runtime.card import CROP_SIDE, DiagramCard
 from runtime.notation import ROLES
-from training.network.blocks import Conv, Output, class_channels
+from training.network.blocks import Conv, Output, Patches, class_channels
 
 _PATCH = 4  # pixels to a cell of the finest features
 
@@ -23,7 +23,7 @@ class Refiner(nn.Module):
     def __init__(self, width: int, card: DiagramCard) -> None:
         super().__init__()
         self.fine = nn.Sequential(
-            nn.PixelUnshuffle(2), Conv(4, width // 2), Conv(width // 2, width, 3, 2), Conv(width, width)
+            Patches(2), Conv(4, width // 2), Conv(width // 2, width, 3, 2), Conv(width, width)
         )
         self.middle = nn.Sequential(Conv(width, 2 * width, 3, 2), Conv(2 * width, 2 * width))
         self.coarse = Conv(2 * width, 3 * width, 3, 2)

@@ -9,7 +9,7 @@ from torch.nn import functional
 from runtime.card import BLOCK_WIDTH, LinesCard
 from runtime.reading.lines import TURNS
 from training.losses import Tensors, class_loss, distance_loss, heat_loss
-from training.network.blocks import Conv, Output
+from training.network.blocks import Conv, Output, Patches
 
 _WIDTH = 96
 
@@ -20,7 +20,7 @@ class LineBoxes(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            nn.PixelUnshuffle(2),
+            Patches(2),
             Conv(4, 16),
             Conv(16, 32, 3, 2),
             nn.Conv2d(32, 48, 3, (1, 2), 1),

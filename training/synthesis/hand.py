@@ -61,6 +61,7 @@ class Hand:
         self.head_size = float(np.exp(rng.uniform(np.log(7), np.log(28))))
         self.head_spread = float(np.exp(rng.uniform(np.log(0.4), np.log(1.3))))
         self.head_style = str(rng.choice(["open", "filled", "hollow", "none"], p=[0.5, 0.31, 0.15, 0.04]))
+        self.hooks_heads = self.shake > 1.72
 
     def shortfall(self) -> float:
         """How far from its node a connector ends; below zero, it runs into the node."""
@@ -109,6 +110,16 @@ class Hand:
         if style == "open" and self.shake > 0.8 and rng.random() < 0.25:  # one barb runs on
             barb = rng.choice([0, 2])
             barbs[barb] += (barbs[barb] - barbs[1]) * rng.uniform(0.2, 0.9)
+        if style == "open" and self.hooks_heads:  # a bracket, not a point
+            bow = ellipse(-0.25, 0.5, 11) * 2 - 1
+            reach, width = rng.uniform(0.5, 1.3), rng.uniform(0.7, 1.5, 2)[(bow[:, 1:] > 0) * 1]
+            return Strokes(
+                (
+                    path[-1]
+                    + back * (reach * (1 - bow[:, :1]) - rng.uniform(0, 0.25))
+                    + side * width * bow[:, 1:],
+                )
+            )
         if style == "open":
             # A hurried head is drawn in one swing, and not quite on the end of the line.
             hurried = self.shake > 1 and rng.random() < 0.3
