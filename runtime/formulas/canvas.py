@@ -14,6 +14,7 @@ from runtime.card import CANVAS_CHANNELS
 from runtime.geometry import Array, box_sizes, lengths, simplified
 
 SYMBOL_SIZE = 20.0  # pixels along the longer side of a formula's median symbol
+READING_SIZE = 22.0  # the model reads best a little above the size that it is trained around
 MARGIN = 5
 _SPREAD = np.ones((3, 3), np.uint8)
 

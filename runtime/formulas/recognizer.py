@@ -14,7 +14,7 @@ from runtime.backends.model import SHIPPED_MATH, Model
 from runtime.card import CELL, MOST_CANDIDATES, MathCard
 from runtime.errors import InputError
 from runtime.formulas.candidates import Candidates, Votes, find_candidates, inked_cells, loose_iou, read_votes
-from runtime.formulas.canvas import SYMBOL_SIZE, Trail, symbol_size
+from runtime.formulas.canvas import READING_SIZE, Trail, symbol_size
 from runtime.formulas.mathml import to_mathml
 from runtime.formulas.result import Alternative, Formula, Symbol
 from runtime.formulas.search import Reading, Search
@@ -82,11 +82,11 @@ class MathRecognizer:
         """Strokes and marks give a guess at the size of the writing, and the symbols found correct it."""
         if isinstance(sheet, StrokeSheet) and len(sheet.strokes) > _MOST_STROKES:
             raise InputError(_TOO_LONG)
-        scale = SYMBOL_SIZE / sheet.symbol_size
+        scale = READING_SIZE / sheet.symbol_size
         for _ in range(_MOST_LOOKS):
             sight = self._look(sheet.view(scale))
             sure = sight.candidates.boxes[sight.candidates.evidence[:, 0] > _SURE]
-            error = math.log(max(symbol_size(sure), 4) / SYMBOL_SIZE) if len(sure) else 0
+            error = math.log(max(symbol_size(sure), 4) / READING_SIZE) if len(sure) else 0
             if abs(error) < _SIZE_TOLERANCE:
                 break
             scale *= math.exp(-error)

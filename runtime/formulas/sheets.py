@@ -10,7 +10,7 @@ import numpy as np
 
 from runtime.card import CANVAS_MULTIPLE, TALLEST_CANVAS, WIDEST_CANVAS
 from runtime.errors import InputError
-from runtime.formulas.canvas import MARGIN, SYMBOL_SIZE, Trail, follow, motion_canvas, symbol_size
+from runtime.formulas.canvas import MARGIN, READING_SIZE, Trail, follow, motion_canvas, symbol_size
 from runtime.geometry import Array, bounding_box, box_sizes, lengths
 from runtime.ink import extract_ink, shrink, stretch_contrast
 from runtime.inputs import Page
@@ -38,8 +38,9 @@ def _frame(box: Array, scale: float) -> tuple[tuple[int, int], Array]:
     extent = box_sizes(box) * scale
     width, height = np.ceil((extent + 2 * MARGIN) / CANVAS_MULTIPLE).astype(int) * CANVAS_MULTIPLE
     if width > WIDEST_CANVAS or height > TALLEST_CANVAS:
+        across, down = int(WIDEST_CANVAS / READING_SIZE), int(TALLEST_CANVAS / READING_SIZE)
         raise InputError(
-            "the formula is too large for its symbols: past the limit of 200 symbols across and 38 down"
+            f"the formula is past the limit of {across} times its symbols' size across, or {down} down"
         )
     return (int(height), int(width)), np.full(2, MARGIN)
 
@@ -58,7 +59,7 @@ class StrokeSheet:
         strokes = [(stroke - self._box[:2]) * scale + corner for stroke in self.strokes]
         if lengths(np.diff(np.concatenate(strokes), axis=0)).sum() > _LONGEST_TRAIL:
             raise InputError(
-                f"the strokes are longer than the limit of {_LONGEST_TRAIL / SYMBOL_SIZE:.0f} symbols"
+                f"the strokes are longer than the limit of {_LONGEST_TRAIL / READING_SIZE:.0f} symbols"
             )
         trail = follow(strokes)
         return View(motion_canvas(draw_strokes(strokes, shape), trail), scale, shift, trail)

@@ -15,7 +15,7 @@ from runtime.inputs import Page
 from runtime.reading.lines import LineFinder
 from runtime.reading.reader import ReadLines
 
-_LEGIBLE = 20  # pixels across the short side of a small text
+_LEGIBLE = 24  # pixels across the short side of a small text
 
 
 def read_labels(diagram: Diagram, page: Page, find_lines: LineFinder, read: ReadLines) -> None:

@@ -18,9 +18,9 @@ from runtime.ink import extract_ink, shrink, stretch_contrast
 ROW_STEP = 4  # pixels of a block to a row of the network's output
 TURNS = (0, 1, -1)  # quarter turns clockwise that put a text upright
 _WINDOW = 1.3  # of the box, which may have cut a letter off
-_LEAST_HEAT = 0.35
+_LEAST_HEAT = 0.5
 _LEAST_LINE = 1.25  # of its height
-_AGREEMENT = np.array([0.6, 0.3, 0.6, 0.3])  # in the heights of a line
+_AGREEMENT = np.array([0.5, 0.18, 0.5, 0.18])  # in the heights of a line
 _FRAME = np.array([-0.08, -0.05, 0.08, 0.05])  # around a line, in its heights
 
 

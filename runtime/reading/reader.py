@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -15,6 +16,8 @@ from runtime.reading.rows import line_ink, pack_rows
 
 # Upright (H, W, 3) BGR uint8 pictures, one line of text each, to one string each.
 ReadLines = Callable[[list[Array]], Sequence[str]]
+# By hand, a zero and an o look the same; after a digit it is a zero.
+_NUMBER = re.compile(r"\b\d[\d.oO]*(?!\w)")
 
 
 class Reader:
@@ -35,4 +38,5 @@ class Reader:
     def _spell(self, steps: Array) -> str:
         """CTC: repeats collapse, and class 0 is the blank between them."""
         classes = steps[(np.diff(steps, prepend=0) != 0) & (steps != 0)]
-        return " ".join("".join(self.card.alphabet[index - 1] for index in classes).split())
+        text = " ".join("".join(self.card.alphabet[index - 1] for index in classes).split())
+        return _NUMBER.sub(lambda number: number[0].lower().replace("o", "0"), text)

@@ -11,7 +11,7 @@ from runtime.geometry import Array
 from runtime.ink import extract_ink, shrink, stretch_contrast
 
 STEP = 8  # pixels to one step of the reader's output
-_WIDENING = 1.3  # narrow letters need a step each, and a blank between two of a kind
+_WIDENING = 1.5  # narrow letters need a step each, and a blank between two of a kind
 _GAP = 2 * STEP
 
 
