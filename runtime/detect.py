@@ -31,7 +31,7 @@ class Findings:
 
 def detect(viewer: Viewer, notation: Notation | None) -> Findings:
     card = viewer.card
-    view = viewer.first_view()
+    view = viewer.fitting(viewer.whole)
     for look in range(_MOST_LOOKS):
         maps = viewer.maps()
         lap("detector")

@@ -18,7 +18,6 @@ from runtime.inputs import Page
 from runtime.timing import lap
 
 _BORDER = 8
-_CLEAN_ZOOM = 0.91  # a clean page is read as well with a sixth fewer pixels, which a CPU feels
 LEAST_DETAIL = 1.3  # pixels decoded to a pixel of the view
 _DETAIL = 2.0  # the refiner gains nothing from ink that is over twice this much finer than the view
 
@@ -57,18 +56,13 @@ class Viewer(ABC):
         self.page, self.card = page, card
         self.whole = np.array([0.0, 0, page.width, page.height])
 
-    def first_view(self) -> View:
-        return self.fitting(self.whole)
-
     def fitting(self, region: Array, zoom: float = 1) -> View:
         """The region with as many pixels as a first look has, times `zoom` squared."""
         return self.view(region, zoom * self.card.first_look / math.sqrt(box_sizes(region).prod()))
 
     def view(self, region: Array, scale: float) -> View:
         scale = min(scale, (LARGEST_VIEW - _BORDER) / box_sizes(region).max())
-        return self._framed(*self._choose_ink(region, scale), scale)
-
-    def _framed(self, region: Array, ink_size: Array, scale: float) -> View:
+        region, ink_size = self._choose_ink(region, scale)
         extent, multiple = box_sizes(region), self.card.size_multiple
         # Shrink a little rather than start another row of cells that would be mostly padding.
         size = np.maximum(np.ceil((extent * scale + _BORDER) / multiple - 0.3), 1).astype(int) * multiple
@@ -116,13 +110,6 @@ class HostViewer(Viewer):
         self._page_ink: Array | None = None
         self._cropper: Cropper | None = None
 
-    def first_view(self) -> View:
-        view = super().first_view()
-        if self._is_clean and self.card.has_refiner:
-            scale = _CLEAN_ZOOM * self.card.first_look / math.sqrt(box_sizes(self.whole).prod())
-            return self._framed(view.region, view.ink_size, min(scale, view.scale.min()))
-        return view
-
     def _choose_ink(self, region: Array, scale: float) -> tuple[Array, Array]:
         wanted, decoded = min(1.0, _DETAIL * scale), self.page.picture(LEAST_DETAIL * scale)
         if decoded is not self._picture:
@@ -138,7 +125,7 @@ class HostViewer(Viewer):
                 )
             self._ink = extract_ink(picture)
             self._page_ink = self._ink if self._ink.shape == decoded.shape[:2] else None
-        self._cropper, self._is_clean = None, is_clean(self._ink)
+        self._cropper = None
         return region, np.array(self._ink.shape[::-1])
 
     def tensor(self) -> Array:
@@ -157,4 +144,4 @@ class HostViewer(Viewer):
         return self._networks["refiner"](self._cropper(grids))
 
     def clean_ink(self) -> Array | None:
-        return self._ink if self._is_clean else None
+        return self._ink if is_clean(self._ink) else None
