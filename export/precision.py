@@ -87,12 +87,16 @@ def store_weights_smaller(model: onnx.ModelProto, in_bytes: bool) -> None:
             # Each output channel has its own scale: a convolution's first axis, a matrix's last.
             within = tuple(range(1, weights.ndim)) if weights.ndim > 2 else 0
             scale = np.maximum(np.abs(weights).max(within, keepdims=True) / 127, 1e-12).astype(np.float32)
-            tensor.CopyFrom(
-                numpy_helper.from_array((weights / scale).round().astype(np.int8), f"{name}.bytes")
-            )
-            graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
-            nodes.append(helper.make_node("Cast", [tensor.name], [f"{name}.whole"], to=TensorProto.FLOAT))
-            nodes.append(helper.make_node("Mul", [f"{name}.whole", f"{name}.scale"], [name]))
+            # Unsigned, as TensorRT takes a signed byte for a quantised layer's.
+            levels = ((weights / scale).round() + 128).astype(np.uint8)
+            tensor.CopyFrom(numpy_helper.from_array(levels, f"{name}.bytes"))
+            for key, value in (("scale", scale), ("zero", np.array(128, np.float32))):
+                graph.initializer.append(numpy_helper.from_array(value, f"{name}.{key}"))
+            nodes += [
+                helper.make_node("Cast", [tensor.name], [f"{name}.levels"], to=TensorProto.FLOAT),
+                helper.make_node("Sub", [f"{name}.levels", f"{name}.zero"], [f"{name}.whole"]),
+                helper.make_node("Mul", [f"{name}.whole", f"{name}.scale"], [name]),
+            ]
         elif (weights.astype(np.float16) == weights).all():
             tensor.CopyFrom(numpy_helper.from_array(weights.astype(np.float16), f"{name}.half"))
             nodes.append(helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT))

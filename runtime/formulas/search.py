@@ -140,7 +140,7 @@ class Search:
                 scores[:, 1:] = 2 * BARRED
             else:  # no formula ends while a sure symbol is left out
                 is_short = (coverage[:, self._sure, 1] < 0.5).any(1)
-                scores[is_short & [place.outer is None for place in places], 0] = BARRED
+                scores[is_short & np.array([place.outer is None for place in places]), 0] = BARRED
             following, beams = self._extended(beams, scores, corrections, list(best_finished)), []
             for beam in following:
                 (beams if beam.place else finished).append(beam)

@@ -20,7 +20,7 @@ TURNS = (0, 1, -1)  # quarter turns clockwise that put a text upright
 _WINDOW = 1.3  # of the box, which may have cut a letter off
 _LEAST_HEAT = 0.5
 _LEAST_LINE = 1.25  # of its height
-_AGREEMENT = np.array([0.5, 0.18, 0.5, 0.18])  # in the heights of a line
+_AGREEMENT = np.array([0.5, 0.35, 0.5, 0.35])  # in the heights of a line
 _FRAME = np.array([-0.08, -0.05, 0.08, 0.05])  # around a line, in its heights
 
 
