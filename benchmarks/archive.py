@@ -54,14 +54,26 @@ def archive(file: Path, count: int) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.archive", description=__doc__)
-    parser.add_argument("--memory", action="store_true", help="1,000 and 10,000 pages, and a 500-page PDF")
+    parser.add_argument(
+        "--memory", action="store_true", help="1,000 and 10,000 pages, and a 500-page PDF, without labels"
+    )
     with_memory = parser.parse_args().memory
     with tempfile.TemporaryDirectory() as temporary:
         root = Path(temporary)
         inputs = write_inputs(root)
 
         def scan(name: str, pages: int, folder: Path) -> None:
-            watch(name, pages, "-m", "runtime", "scan", folder, "--out", f"{folder}-out")
+            watch(
+                name,
+                pages,
+                "-m",
+                "runtime",
+                "scan",
+                folder,
+                "--out",
+                f"{folder}-out",
+                *["--no-text"] * with_memory,
+            )
 
         if with_memory:
             for count in (1000, 10000):

@@ -35,7 +35,7 @@ def quantize(model: onnx.ModelProto, batches: list[Batch], signed: bool) -> onnx
     """
     kernels = {tensor.name: tensor.dims[-1] for tensor in model.graph.initializer if len(tensor.dims) == 4}
     names = [n.name for n in model.graph.node if n.op_type == "Conv" and kernels.get(n.input[1], 1) > 1]
-    if not names:
+    if signed and not names:
         return model
     options: dict[str, Any] = {
         "nodes_to_quantize": names,
@@ -57,10 +57,25 @@ def quantize(model: onnx.ModelProto, batches: list[Batch], signed: bool) -> onnx
             source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
             onnx.save(model, source)
             feeds = _Batches([value.name for value in model.graph.input], batches)
-            quantization.quantize_static(source, target, feeds, per_channel=True, **options)
+            if names:
+                quantization.quantize_static(source, target, feeds, per_channel=True, **options)
+            else:  # a transformer's step is bound by reading its weights, and finds its ranges as it runs
+                products = _large_products(model.graph)
+                quantization.quantize_dynamic(
+                    source, target, per_channel=True, reduce_range=True, nodes_to_quantize=products
+                )
             return onnx.load(target)
     finally:
         logging.disable(logging.NOTSET)
+
+
+def _large_products(graph: onnx.GraphProto) -> list[str]:
+    sizes = {tensor.name: np.prod(tensor.dims) for tensor in graph.initializer}
+    return [
+        node.name
+        for node in graph.node
+        if node.op_type == "MatMul" and sizes.get(node.input[1], 0) > 4 * _LARGE
+    ]
 
 
 def _trunk(graph: onnx.GraphProto, convolutions: list[str]) -> list[str]:

@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 
 from export.to_onnx import export_onnx
-from runtime.backends.model import CPU_FOLDER, SHIPPED_MODEL
+from runtime.backends.model import CPU_FOLDER, SHIPPED_MODEL, part_path
 from runtime.command import run_command
-from training.checkpoint import SHIPPED_CHECKPOINTS
+from training.checkpoint import SHIPPED_CHECKPOINTS, read_checkpoint
 
-# How many of a model's networks, from the first, also get an 8-bit form for the CPU.
-_IN_EIGHT_BITS = {"diagram": 2, "math": 1}
+# The networks that are also shipped in 8 bits, for the CPU.
+_IN_EIGHT_BITS = {"diagram": ("detector", "refiner"), "math": ("encoder", "decoder")}
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -25,7 +25,9 @@ def main(argv: list[str] | None = None) -> None:
         print(*export_onnx(checkpoint, out, "compact"), sep="\n")
         if task in _IN_EIGHT_BITS:
             with tempfile.TemporaryDirectory() as folder:
-                for file in export_onnx(checkpoint, Path(folder, out.name), "uint8")[: _IN_EIGHT_BITS[task]]:
+                trial, card = Path(folder, out.name), read_checkpoint(checkpoint)[0]
+                export_onnx(checkpoint, trial, "uint8")
+                for file in (part_path(trial, part, card) for part in _IN_EIGHT_BITS[task]):
                     print(shutil.copyfile(file, out.parent / CPU_FOLDER / file.name))
 
 

@@ -70,6 +70,9 @@ class Card:
 
     task: ClassVar[str]
     title: ClassVar[str]
+    is_light: ClassVar[bool] = (
+        False  # its calls are so short that waking a second thread costs more than it saves
+    )
     config: dict[str, Any] = field(default_factory=dict)
     training_data: tuple[Credit, ...] = ()
     terms: str = ""
@@ -107,6 +110,7 @@ class LinesCard(Card):
 @dataclass(frozen=True, kw_only=True)
 class MathCard(Card):
     task, title = "math", "a math model"
+    is_light = True
     labels: list[str]  # of the symbols, as LaTeX
     feature_width: int
     cache_width: int

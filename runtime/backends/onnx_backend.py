@@ -34,17 +34,18 @@ def load(path: Path, gpu: int | None) -> Model:
         contents = read_model_file(
             for_cpu if gpu is None and path.parent == SHIPPED_MODEL.parent and for_cpu.exists() else file
         )
-        card, network = card_in_onnx(contents, file), OnnxNetwork(contents, file, gpu)
+        card = card_in_onnx(contents, file)
+        network = OnnxNetwork(contents, file, gpu, card.is_light)
         return card, network if gpu is None else refuse_after_fork(network)
 
     return load_parts(path, "onnxruntime-cpu" if gpu is None else "onnxruntime-cuda", load_part)
 
 
 class OnnxNetwork:
-    def __init__(self, contents: bytes, origin: Path, gpu: int | None = None) -> None:
+    def __init__(self, contents: bytes, origin: Path, gpu: int | None = None, is_light: bool = False) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # failures arrive as exceptions
-        options.intra_op_num_threads = _thread_count()
+        options.intra_op_num_threads = 1 if is_light else _thread_count()
         # Threads that spin on between runs would take the cores from decoding.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.enable_mem_pattern = False  # it plans anew, and keeps the plan, for every input shape

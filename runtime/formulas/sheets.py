@@ -18,6 +18,7 @@ from runtime.inputs.strokes import draw_strokes
 
 _LONGEST_SIDE = 2000  # a picture is studied no finer than this
 _LONGEST_TRAIL = 200_000  # pixels
+_STROKE_TO_SYMBOL = 1.12  # their median sizes
 _FAINTEST_INK = 40
 _PEN = 1.0  # the least width of a stroke on the canvas
 
@@ -51,7 +52,9 @@ class StrokeSheet:
         self.boxes = np.array([bounding_box(stroke) for stroke in strokes])
         self._box = bounding_box(self.boxes.reshape(-1, 2))
         # Dots alone have no size, and go by their spacing.
-        self.symbol_size = symbol_size(self.boxes) or float(box_sizes(self._box).max()) or 1.0
+        self.symbol_size = (
+            _STROKE_TO_SYMBOL * symbol_size(self.boxes) or float(box_sizes(self._box).max()) or 1.0
+        )
 
     def view(self, scale: float) -> View:
         shape, corner = _frame(self._box, scale)
