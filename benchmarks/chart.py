@@ -28,7 +28,7 @@ def main() -> None:
     )
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.margins(0.12, 0.3)
-    axes.legend(frameon=False, loc="upper right")
+    axes.legend(frameon=False, loc="lower right")
     figure.savefig(arguments.out, dpi=110)
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import time
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,11 @@ from runtime.card import MOST_CANDIDATES, MathCard
 from runtime.formulas.steps import ages
 from runtime.geometry import Array
 from runtime.inputs.strokes import render_strokes
+from runtime.timing import time_stages
 from training.checkpoint import SHIPPED_CHECKPOINTS
 from training.formulas.datasets import read_formulas
+
+_TURN = 25
 
 
 def without_cache(model: Model) -> Model:
@@ -54,18 +58,17 @@ def main() -> None:
     arguments = parser.parse_args()
     strokes = [formula.strokes for formula in read_formulas(arguments.folder)[:: arguments.every]]
     eager = MathRecognizer(without_cache(load_backend("torch", SHIPPED_CHECKPOINTS["math"], None)))
+    systems = {"shipped": MathRecognizer(device="cpu"), "eager torch": eager}
     for name, inputs in (("strokes", strokes), ("pictures", [render_strokes(own) for own in strokes])):
-        medians = []
-        for system, recognizer in (("shipped", MathRecognizer(device="cpu")), ("eager torch", eager)):
-            seconds = []
-            for given in inputs:
-                start = time.perf_counter()
-                recognizer(given)
-                seconds.append(time.perf_counter() - start)
-            median, slowest = 1000 * np.percentile(seconds, [50, 99])
-            medians.append(median)
+        seconds: dict[str, list[float]] = {system: [] for system in systems}
+        # They take turns, so that a machine whose speed drifts is fair to both.
+        for first, system in product(range(0, len(inputs), _TURN), systems):
+            for given in inputs[first : first + _TURN]:
+                seconds[system] += time_stages(partial(systems[system], given), 1)[0]
+        for system, own in seconds.items():
+            median, slowest = 1000 * np.percentile(own, [50, 99])
             print(f"{name}, {system}: median {median:.1f} ms, 99th percentile {slowest:.1f} ms")
-        print(f"{name}: a share of {medians[0] / medians[1]:.2f}")
+        print(f"{name}: a share of {np.median(seconds['shipped']) / np.median(seconds['eager torch']):.2f}")
 
 
 if __name__ == "__main__":

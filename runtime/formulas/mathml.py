@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from functools import cache
 from html import escape
 
 from runtime.formulas.tree import ACCENTS, MATRIX, NEXT_COLUMN, NEXT_ROW, Atom, Row
@@ -30,6 +31,8 @@ def _row(row: Row) -> str:
 
 
 def _atom(atom: Atom) -> str:
+    if atom.is_bare:
+        return _symbol(atom.label)
     parts = {role: _row(part) for role, part in atom.parts() if role != "cells"}
     if atom.label == r"\frac":
         base = _tag("mfrac", parts["above"], parts["below"])
@@ -60,6 +63,7 @@ def _table(cells: Row) -> str:
     return _tag("mtable", *(_tag("mtr", *(_tag("mtd", _row(cell)) for cell in row)) for row in rows))
 
 
+@cache
 def _symbol(label: str) -> str:
     name = label.removeprefix("\\")
     try:

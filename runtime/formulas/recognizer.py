@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -124,11 +125,17 @@ def _symbols(reading: Reading, sight: _Sight, sheet: StrokeSheet | PictureSheet)
     owners = (
         _stroke_owners(sight.view.trail, sight.votes, boxes) if sight.view.trail and atoms else np.zeros(0)
     )
-    symbols = []
+    symbols, strokes_of = [], defaultdict(list)
+    for stroke, owner in enumerate(owners.tolist()):
+        strokes_of[owner].append(stroke)
     for index, (atom, box) in enumerate(zip(atoms, sight.view.to_source(boxes))):
-        strokes = np.flatnonzero(owners == index).tolist()
+        strokes = strokes_of[index]
         if strokes and isinstance(sheet, StrokeSheet):
-            box = bounding_box(sheet.boxes[strokes].reshape(-1, 2))
+            box = (
+                sheet.boxes[strokes[0]]
+                if len(strokes) == 1
+                else bounding_box(sheet.boxes[strokes].reshape(-1, 2))
+            )
         x0, y0, x1, y1 = box.tolist() if strokes else (float(f"{side:.6g}") for side in box)
         symbols.append(
             Symbol(symbol_class(atom.label), (x0, y0, x1, y1), round(reading.chances[atom.mark], 4), strokes)
@@ -138,12 +145,14 @@ def _symbols(reading: Reading, sight: _Sight, sheet: StrokeSheet | PictureSheet)
 
 def _stroke_owners(trail: Trail, votes: Votes, boxes: Array) -> Array:
     """Each stroke goes to the symbol whose box holds it, and for which the cells along it voted, or to -1."""
-    cells, passed = ((points // CELL).astype(int) @ [1, 1 << 16] for points in (votes.centres, trail.points))
+    cells, passed = (
+        (points * (1 / CELL)).astype(int) @ [1, 1 << 16] for points in (votes.centres, trail.points)
+    )
     agreement = loose_iou(votes.boxes[:, None], boxes)[
         np.searchsorted(cells, passed).clip(max=len(cells) - 1)
     ]
-    points = trail.points[:, None]
-    outside = np.maximum(boxes[:, :2] - points, points - boxes[:, 2:]).max(2).clip(0)
+    (x, y), (x0, y0, x1, y1) = trail.points.T[..., None].astype(np.float32), boxes.T
+    outside = np.maximum(np.maximum(np.maximum(x0 - x, x - x1), np.maximum(y0 - y, y - y1)), 0)
     starts = np.flatnonzero(np.diff(trail.strokes, prepend=-1))
     fits = np.add.reduceat(agreement - 0.15 * outside, starts) / np.bincount(trail.strokes)[:, None]
     return np.where(fits.max(1) > _STRAY, fits.argmax(1), -1)

@@ -24,7 +24,7 @@ _HOPELESS = 5.0  # nats behind the best beam of its direction
 _SURE = 3.0  # a logit that a candidate is real
 _RESCORED = 6
 _EVIDENCE = 0.5  # the weight of the context network's own view of which candidates are real
-_SIZE_STEP = 16  # sizes are rounded up to it, as each shape costs a GPU a CUDA graph
+_SIZE_STEP, _CANDIDATE_STEP = 16, 4  # sizes are rounded up to these, as each shape costs a GPU a CUDA graph
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ def _ages(moves: int, past: int, remembered: int) -> Array:
 
 
 def _rounded(size: int) -> int:
-    return -(-size // _SIZE_STEP) * _SIZE_STEP
+    step = _CANDIDATE_STEP if size < _SIZE_STEP else _SIZE_STEP
+    return -(-size // step) * step
 
 
 class Search:
@@ -85,6 +86,8 @@ class Search:
         scored = {(beam.moves, beam.backwards): beam for beam in self._finished_beams()}
         trees: dict[tuple[_Sequence, ...], Row] = {}
         for beam in sorted(scored.values(), key=lambda beam: -beam.score):
+            if any((beam.moves, beam.backwards) in pair for pair in trees):  # found from the other side too
+                continue
             tree = to_tree(beam.moves, beam.backwards)
             trees.setdefault(tuple((tuple(to_moves(tree, side)), side) for side in (False, True)), tree)
             if len(trees) == _RESCORED:
@@ -138,9 +141,11 @@ class Search:
             )
             if time > min(3 * self._count, MOST_MOVES // 2):  # only a model that has lost its way gets here
                 scores[:, 1:] = 2 * BARRED
-            else:  # no formula ends while a sure symbol is left out
+            elif any(
+                at_top := [place.outer is None for place in places]
+            ):  # no formula ends while a sure symbol is left out
                 is_short = (coverage[:, self._sure, 1] < 0.5).any(1)
-                scores[is_short & np.array([place.outer is None for place in places]), 0] = BARRED
+                scores[is_short & np.array(at_top), 0] = BARRED
             following, beams = self._extended(beams, scores, corrections, list(best_finished)), []
             for beam in following:
                 (beams if beam.place else finished).append(beam)
@@ -182,7 +187,7 @@ class Search:
 
     def _rescored(self, sequences: list[_Sequence]) -> list[_Beam]:
         longest = max(len(moves) for moves, _ in sequences)
-        script = write_script(sequences, self._overlaps, self._vocabulary, -(-longest // 8) * 8)
+        script = write_script(sequences, self._overlaps, self._vocabulary, _rounded(longest))
         no_past = np.zeros((len(sequences), 1, self._card.cache_width), np.float32)
         outputs = self._decode(script.steps, script.coverage, no_past, 0)
         moves = log_softmax(np.where(script.barred, BARRED, outputs["moves"]))

@@ -27,8 +27,14 @@ class Atom:
     mark: Any = None  # what stands for it on the page: a candidate's number, or strokes
     rows: dict[str, list[Atom]] = field(default_factory=dict)
 
+    @property
+    def is_bare(self) -> bool:
+        return not self.rows and self.label not in ARGUMENTS
+
     def parts(self) -> list[tuple[str, list[Atom]]]:
         """Its rows with their roles, in a fixed order."""
+        if self.is_bare:
+            return []
         arguments = [(role, self.rows.get(role, [])) for role in ARGUMENTS.get(self.label, ())]
         return arguments + [(role, self.rows[role]) for role in ATTACHMENTS if self.rows.get(role)]
 
@@ -66,6 +72,8 @@ def to_latex(row: Row) -> str:
 
 
 def _atom_latex(atom: Atom) -> str:
+    if atom.is_bare:
+        return atom.label
     parts = {role: to_latex(part) for role, part in atom.parts()}
     latex = atom.label
     if index := parts.pop("[", ""):
