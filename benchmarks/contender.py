@@ -34,8 +34,7 @@ def load(system: str, device: str) -> System:
     if system == "latex":
         math = MathRecognizer(device=device)
         return lambda file: math(file).latex
-    model = system if system.endswith((".onnx", ".pth")) else None
-    recognizer = Recognizer(model, device, read_text=system == "labels")
+    recognizer = Recognizer(device=device, read_text=system == "labels")
     if system == "stream":
         return lambda file: sum(1 for _ in recognizer.stream([file] * (1 if file.endswith("pdf") else 20)))
     return lambda file: len(recognizer(file).nodes)

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from runtime import writers
-from runtime.errors import InputError
 from runtime.files import replacing
 from runtime.notation import Notation, built_in_notations
+from runtime.versioned import read_versioned
 
 if TYPE_CHECKING:
     from runtime.semantics.problems import Problem
@@ -142,22 +142,18 @@ class Diagram:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Diagram:
-        try:
-            fields = json.loads(text)
-            version = fields.pop("version")
-            if version <= RESULT_VERSION:
-                for edge in fields["edges"]:
-                    edge["points"] = [(x, y) for x, y in edge["points"]]
-                for key, part in (("nodes", Node), ("edges", Edge), ("texts", Text)):
-                    fields[key] = [part(**{**item, "box": tuple(item["box"])}) for item in fields[key]]
-                if picture := fields.pop("picture", None):
-                    fields["picture"] = Picture(**{**picture, "shift": tuple(picture["shift"])})
-                diagram = cls(**fields, style=None)
-                diagram.in_pixels()._check()
-                return diagram
-        except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
-            raise InputError(f"not a DrawnNet result: {error}") from error
-        raise InputError(f"result format {version} is newer than this DrawnNet reads; upgrade drawnnet")
+        def build(fields: dict[str, Any]) -> Diagram:
+            for edge in fields["edges"]:
+                edge["points"] = [(x, y) for x, y in edge["points"]]
+            for key, part in (("nodes", Node), ("edges", Edge), ("texts", Text)):
+                fields[key] = [part(**{**item, "box": tuple(item["box"])}) for item in fields[key]]
+            if picture := fields.pop("picture", None):
+                fields["picture"] = Picture(**{**picture, "shift": tuple(picture["shift"])})
+            diagram = cls(**fields, style=None)
+            diagram.in_pixels()._check()
+            return diagram
+
+        return read_versioned(text, "result", RESULT_VERSION, build)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Diagram:

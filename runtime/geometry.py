@@ -29,8 +29,8 @@ def bounding_box(points: Array) -> Array:
 
 
 def box_corners(box: Array) -> Array:
-    """(4, 2), clockwise from the top left."""
-    return box[np.array([[0, 1], [2, 1], [2, 3], [0, 3]])]
+    """(..., 4, 2), clockwise from the top left."""
+    return box[..., np.array([[0, 1], [2, 1], [2, 3], [0, 3]])]
 
 
 def overlap_areas(a: Array, b: Array) -> Array:
@@ -39,6 +39,11 @@ def overlap_areas(a: Array, b: Array) -> Array:
     width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
     height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
     return np.maximum(width, 0) * np.maximum(height, 0)
+
+
+def box_gaps(a: Array, b: Array) -> Array:
+    """The shortest distance between boxes, 0 where they touch. Either may be points instead. Broadcasts."""
+    return lengths(np.maximum(np.maximum(a[..., :2] - b[..., -2:], b[..., :2] - a[..., -2:]), 0))
 
 
 def holds(outer: Array, inner: Array) -> Array:

@@ -10,15 +10,14 @@ from runtime.geometry import Array
 _THUMBNAIL_SIDE = 256
 _WIDEST_STROKE = np.ones((7, 7), np.uint8)  # in thumbnail pixels
 _DARKEST_PAPER = 40  # keeps sensor noise in deep shadow from turning into ink
+_FAINTEST_PEN = 32
 CLEAN_SHARE = 0.85  # of a clean page is bare
 
 
 def extract_ink(picture: Array) -> Array:
     """(H, W) grey or (H, W, 3) colour uint8, in either channel order, to (H, W) uint8 ink."""
     step = max(1, round(max(picture.shape[:2]) / (2 * _THUMBNAIL_SIDE)))
-    sample = cv2.resize(
-        picture, (-(-picture.shape[1] // step), -(-len(picture) // step)), interpolation=cv2.INTER_NEAREST
-    )
+    sample = _every(picture, step)
     if _is_light_on_dark(to_grey(sample)):
         picture, sample = cv2.bitwise_not(picture), cv2.bitwise_not(sample)
     grey = to_grey(picture)
@@ -30,7 +29,7 @@ def extract_ink(picture: Array) -> Array:
 
 def is_clean(ink: Array) -> bool:
     """Whether the page has no marks but its strokes, as a scan or a drawing program's has not."""
-    sample = cv2.resize(ink, (-(-ink.shape[1] // 4), -(-len(ink) // 4)), interpolation=cv2.INTER_NEAREST)
+    sample = _every(ink, 4)
     return bool(np.count_nonzero(sample < 3) >= CLEAN_SHARE * sample.size)
 
 
@@ -48,9 +47,9 @@ def shrink(image: Array, size_wh: tuple[int, int]) -> Array:
 
 def stretch_contrast(ink: Array) -> Array:
     """Make the strongest strokes 255, so that pencil looks like pen."""
-    counts = cv2.calcHist([ink], [0], None, [256], [0, 256]).ravel()
+    counts = np.bincount(ink[ink > _FAINTEST_PEN], minlength=256)
     strong = 255 - int(np.searchsorted(np.cumsum(counts[::-1]), 0.002 * ink.size))
-    return cv2.convertScaleAbs(ink, alpha=255 / max(strong, 32))
+    return cv2.convertScaleAbs(ink, alpha=255 / max(strong, _FAINTEST_PEN))
 
 
 def to_grey(picture: Array) -> Array:
@@ -61,11 +60,14 @@ def to_grey(picture: Array) -> Array:
     return cv2.addWeighted(green, 0.5, cv2.min(cv2.min(first, green), last), 0.5, 0)
 
 
+def _every(picture: Array, step: int) -> Array:
+    size = -(-picture.shape[1] // step), -(-len(picture) // step)
+    return cv2.resize(picture, size, interpolation=cv2.INTER_NEAREST)
+
+
 def _is_light_on_dark(grey: Array) -> bool:
     """Strokes are the rare, large departures from the local median: take their sign."""
-    height, width = grey.shape
-    small = cv2.resize(grey, (-(-width // 4), -(-height // 4)), interpolation=cv2.INTER_NEAREST)
-    ground = cv2.resize(cv2.medianBlur(small, 5), (width, height))
+    ground = cv2.resize(cv2.medianBlur(_every(grey, 4), 5), grey.shape[::-1])
     lighter, darker = cv2.norm(cv2.subtract(grey, ground)), cv2.norm(cv2.subtract(ground, grey))
     # On bright ground, glare is likelier than chalk.
     return lighter > darker * (1.0 if cv2.mean(ground)[0] < 128 else 1.5)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from runtime.backends.batching import Batching
-from runtime.backends.model import SHIPPED_MODEL, Model, Network
+from runtime.backends.model import Model, Network
 from runtime.card import Card
 from runtime.errors import DeviceError, InputError, ModelError
 
@@ -38,9 +38,8 @@ def load_task(
     return loaded.card, loaded
 
 
-def load_model(model: str | os.PathLike[str] | None, device: str) -> Model:
-    """None is the shipped diagram model."""
-    path = SHIPPED_MODEL if model is None else Path(model)
+def load_model(model: str | os.PathLike[str], device: str) -> Model:
+    path = Path(model)
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
         raise InputError(f"the device is 'auto', 'cpu', 'cuda' or 'cuda:N', not {device!r}")
     names = [name for name, (_, _, suffixes) in BACKENDS.items() if path.suffix.lower() in suffixes]

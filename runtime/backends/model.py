@@ -19,7 +19,6 @@ SHIPPED_READER = SHIPPED_MODEL.with_name("reader.onnx")
 SHIPPED_LINES = SHIPPED_MODEL.with_name("lines.onnx")
 SHIPPED_MATH = SHIPPED_MODEL.with_name("math.onnx")
 CPU_FOLDER = "cpu"  # beside those: their heaviest networks in 8 bits, which no GPU engine reads
-AFTER_FORK = "CUDA does not survive a fork: use the 'spawn' start method"
 
 # The card's inputs in order, to float32 arrays by name. Safe to call from several threads.
 Network = Callable[..., dict[str, Array]]
@@ -74,13 +73,7 @@ def card_in_onnx(contents: bytes, origin: Path) -> Card:
     return read_card(text[:end], origin)
 
 
-def refuse_after_fork(network: Network) -> Network:
-    """CUDA cannot be used in a forked child, and fails there in obscure ways."""
-    owner = os.getpid()
-
-    def run(*inputs: Array) -> dict[str, Array]:
-        if os.getpid() != owner:
-            raise DeviceError(AFTER_FORK)
-        return network(*inputs)
-
-    return run
+def refuse_after_fork(owner: int) -> None:
+    """CUDA cannot be used in a child of the process `owner`, and fails there in obscure ways."""
+    if os.getpid() != owner:
+        raise DeviceError("CUDA does not survive a fork: use the 'spawn' start method")

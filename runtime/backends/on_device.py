@@ -15,7 +15,7 @@ import numpy as np
 
 from plugins.cuda import CudaError, Device, Workspace
 from runtime.backends.batching import Shapes, padded_shapes
-from runtime.backends.model import AFTER_FORK
+from runtime.backends.model import refuse_after_fork
 from runtime.card import Input
 from runtime.errors import DeviceError
 from runtime.geometry import Array
@@ -85,8 +85,7 @@ class DeviceNetwork:
 
     @contextmanager
     def current(self) -> Iterator[None]:
-        if os.getpid() != self._process:
-            raise DeviceError(AFTER_FORK)
+        refuse_after_fork(self._process)
         try:
             with self.device.current():
                 yield

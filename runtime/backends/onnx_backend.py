@@ -35,8 +35,7 @@ def load(path: Path, gpu: int | None) -> Model:
             for_cpu if gpu is None and path.parent == SHIPPED_MODEL.parent and for_cpu.exists() else file
         )
         card = card_in_onnx(contents, file)
-        network = OnnxNetwork(contents, file, gpu, card.is_light)
-        return card, network if gpu is None else refuse_after_fork(network)
+        return card, OnnxNetwork(contents, file, gpu, card.is_light)
 
     return load_parts(path, "onnxruntime-cpu" if gpu is None else "onnxruntime-cuda", load_part)
 
@@ -63,8 +62,11 @@ class OnnxNetwork:
             raise DeviceError("onnxruntime: CUDA did not start: no GPU, driver, CUDA or cuDNN")
         self._names = [output.name for output in self._session.get_outputs()]
         self._inputs = [given.name for given in self._session.get_inputs()]
+        self._cuda_owner = os.getpid() if cuda else None
 
     def __call__(self, *inputs: Array) -> dict[str, Array]:
+        if self._cuda_owner:
+            refuse_after_fork(self._cuda_owner)
         return dict(zip(self._names, self._session.run(self._names, dict(zip(self._inputs, inputs)))))
 
 

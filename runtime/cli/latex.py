@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 
 from runtime.cli.shared import add_device_arguments, announce, for_each_page
-from runtime.formulas.recognizer import MathRecognizer
 from runtime.inputs import Page
 
 
@@ -17,6 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> bool:
+    from runtime.formulas.recognizer import MathRecognizer  # here, so that other commands start sooner
+
     recognizer = MathRecognizer(arguments.model, arguments.device)
     announce(recognizer.backend, arguments.device)
 

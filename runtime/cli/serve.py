@@ -7,7 +7,6 @@ from pathlib import Path
 
 from runtime.cli.shared import add_model_arguments, positive, recognizer_of
 from runtime.errors import DeviceError
-from runtime.formulas.recognizer import MathRecognizer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> bool:
+    from runtime.formulas.recognizer import MathRecognizer  # here, so that other commands start sooner
+
     try:
         import uvicorn
 

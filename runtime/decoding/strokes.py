@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from runtime.decoding.detection import Detection, stack_boxes
-from runtime.geometry import Array, box_areas, box_sizes, lengths, overlap_areas
+from runtime.geometry import Array, box_areas, box_gaps, box_sizes, overlap_areas
 
 _SURE = 0.35  # a weaker detection claims no ink
 _EXACT = 0.012  # a box with less doubt is left as it is
@@ -46,7 +46,7 @@ class _Strokes:
             if head is None:
                 belongs = inside > 0.88 or self._is_writing(piece, gap, own)
             else:
-                belongs = _distance(head, piece) < 25 * pixel and not self._claimants(piece, own)
+                belongs = float(box_gaps(head, piece)) < 25 * pixel and not self._claimants(piece, own)
             if belongs:
                 padded = piece + _PADDING * pixel * _OUTWARDS
                 box = np.where((padded - box) * _OUTWARDS > 0, padded, box)
@@ -97,7 +97,9 @@ class _Strokes:
             other
             for other in (self._symbols[index] for index in claiming)
             if other is not own
-            and (other.role != "edge" or _distance(np.asarray(other.points), piece) < _HEAD * self._pixel)
+            and (
+                other.role != "edge" or box_gaps(np.asarray(other.points), piece).min() < _HEAD * self._pixel
+            )
         ]
 
     def _is_writing(self, piece: Array, gap: float, text: Detection) -> bool:
@@ -116,7 +118,3 @@ class _Strokes:
             if not holds_text or reaches_box or (size > [0.4, 0.7] * box_sizes(node.box)).any():
                 return False
         return gap < (12 if claimants else 5)
-
-
-def _distance(points: Array, box: Array) -> float:
-    return float(lengths(np.maximum(np.maximum(box[:2] - points, points - box[2:]), 0)).min())

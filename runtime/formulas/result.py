@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from runtime.diagram import Box
-from runtime.errors import InputError
+from runtime.versioned import read_versioned
 
 FORMULA_VERSION = 1
 
@@ -40,16 +41,12 @@ class Formula:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Formula:
-        try:
-            fields = json.loads(text)
-            version = fields.pop("version")
-            if version <= FORMULA_VERSION:
-                fields["symbols"] = [Symbol(**{**s, "box": tuple(s["box"])}) for s in fields["symbols"]]
-                fields["alternatives"] = [Alternative(**other) for other in fields["alternatives"]]
-                return cls(**fields)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"not a DrawnNet formula: {error}") from error
-        raise InputError(f"formula format {version} is newer than this DrawnNet reads; upgrade drawnnet")
+        def build(fields: dict[str, Any]) -> Formula:
+            fields["symbols"] = [Symbol(**{**s, "box": tuple(s["box"])}) for s in fields["symbols"]]
+            fields["alternatives"] = [Alternative(**other) for other in fields["alternatives"]]
+            return cls(**fields)
+
+        return read_versioned(text, "formula", FORMULA_VERSION, build)
 
     def _repr_latex_(self) -> str:
         return f"$${self.latex}$$"

@@ -17,7 +17,6 @@ class Vocabulary:
     """Tokens are numbered with the structure moves first, then the labels of symbols."""
 
     def __init__(self, labels: Sequence[str]) -> None:
-        self.labels = labels
         self._numbers = {label: number for number, label in enumerate(labels, len(STRUCTURE))}
 
     def number(self, move: Move) -> int:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from runtime.diagram import Diagram, Picture
-from runtime.geometry import Array, bounding_box, iou, lengths
+from runtime.geometry import Array, bounding_box, box_gaps, iou, lengths
 from runtime.graph.outlines import outline_distances
 from runtime.inputs.strokes import placement
 from runtime.paths import Paths
@@ -45,10 +45,7 @@ def _costs(strokes: Paths, diagram: Diagram, pixel: float) -> Array:
     """(strokes, items). A node's strokes follow its outline, an edge's its path, and a text's fill its box."""
     points = strokes.along(strokes.lengths[:, None] * _SAMPLES).reshape(-1, 2)
     boxes = np.array([item.box for item in diagram.items])
-    outside = lengths(
-        np.maximum(np.maximum(boxes[:, :2] - points[:, None], points[:, None] - boxes[:, 2:]), 0)
-    )
-    costs, nodes = 2 * outside + 0.7 * pixel, len(diagram.nodes)
+    costs, nodes = 2 * box_gaps(points[:, None], boxes) + 0.7 * pixel, len(diagram.nodes)
     kinds = [diagram.rules.node_kind(node.kind) for node in diagram.nodes]
     costs[:, :nodes] += 0.5 * np.abs(outline_distances(points, boxes[:nodes], kinds)) - 0.7 * pixel
     if diagram.edges:

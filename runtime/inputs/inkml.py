@@ -66,16 +66,20 @@ def id_of(element: Element) -> str | None:
 
 
 def _points(text: str, columns: list[int]) -> Array:
+    points = _values(text, columns)
+    if not np.isfinite(points).all():
+        raise ValueError("an InkML point is not finite")
+    return points
+
+
+def _values(text: str, columns: list[int]) -> Array:
     if _PLAIN.fullmatch(text):  # the usual kind of trace, read ten times as fast
         with suppress(ValueError, IndexError):
             return np.array([point.split() for point in text.split(",")], float)[:, columns]
     rows = [_VALUE.findall(point) for point in text.split(",") if point.strip()]
     if not rows or min(map(len, rows)) <= max(columns):
         raise ValueError("an InkML point lacks its X or Y")
-    points = np.array([_integrate([row[column] for row in rows]) for column in columns]).T
-    if not np.isfinite(points).all():
-        raise ValueError("an InkML point is not finite")
-    return points
+    return np.array([_integrate([row[column] for row in rows]) for column in columns]).T
 
 
 def _integrate(values: list[tuple[str, str]]) -> list[float]:

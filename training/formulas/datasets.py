@@ -10,10 +10,9 @@ from xml.etree.ElementTree import Element
 from runtime.errors import InputError
 from runtime.formulas.tree import Row, symbol_class, written_atoms
 from runtime.geometry import Array
-from runtime.inputs.inkml import id_of, parse_inkml, read_traces
+from runtime.inputs.inkml import id_of, parse_inkml
+from training.data.ink_groups import label_of, read_groups
 from training.formulas.latex import parse_latex
-
-_SPELLINGS = {"COMMA": ","}
 
 
 @dataclass(frozen=True)
@@ -43,26 +42,21 @@ def read_formulas(folder: Path) -> list[LabelledFormula]:
 
 def _read_formula(file: Path) -> LabelledFormula:
     ink = parse_inkml(file.read_bytes())
-    traces = read_traces(ink)
-    numbers = {id_of(trace): number for number, trace in enumerate(traces)}
+    strokes, groups = read_groups(ink)
     order = {id_of(element): rank for rank, element in enumerate(ink.iterfind("{*}annotationXML//*"))}
 
     def rank(group: Element) -> int:
         link = group.find("{*}annotationXML")
         return order.get("" if link is None else link.get("href"), 0)
 
-    symbols = []
-    for group in sorted(ink.iterfind("{*}traceGroup/{*}traceGroup"), key=rank):
-        label, views = group.findtext("{*}annotation", ""), group.iterfind("{*}traceView")
-        if own := [numbers[name] for view in views if (name := view.get("traceDataRef")) in numbers]:
-            symbols.append((symbol_class(_SPELLINGS.get(label, label)), own))
+    symbols = [(symbol_class(label_of(group)), groups[group]) for group in sorted(groups, key=rank)]
     notes = {note.get("type"): note.text or "" for note in ink.iterfind("{*}annotation")}
     try:
         truth = parse_latex(notes.get("normalizedLabel") or notes.get("truth") or notes.get("label", ""))
     except ValueError:
-        return LabelledFormula(file, list(traces.values()), None, symbols)
+        return LabelledFormula(file, strokes, None, symbols)
     _mark_atoms(truth, symbols)
-    return LabelledFormula(file, list(traces.values()), truth, symbols)
+    return LabelledFormula(file, strokes, truth, symbols)
 
 
 def _mark_atoms(truth: Row, symbols: list[tuple[str, list[int]]]) -> None:

@@ -16,7 +16,8 @@ from runtime.inputs import open_page
 from runtime.inputs.inkml import parse_inkml, read_traces
 from training.data.drawing import Word
 from training.data.hdbpmn import read_hdbpmn
-from training.reader.looks import photographed, reframed
+from training.data.ink_groups import label_of, read_groups
+from training.reader.looks import in_another_hand, photographed, reframed
 from training.reader.phrases import Phrases
 from training.synthesis.alphabet import GLYPHS
 from training.synthesis.hand import Hand, Strokes
@@ -25,7 +26,7 @@ from training.synthesis.sketch import render
 
 Line = tuple[Array, str]  # a picture, and what it says
 _LATEX = {r"\lt": "<", r"\gt": ">", r"\leq": "≤", r"\geq": "≥", r"\neq": "≠", r"\times": "×", r"\div": "÷"}
-_LATEX |= {r"\lambda": "λ", r"\pi": "π", r"\Delta": "Δ", r"\{": "{", r"\}": "}", "COMMA": ","}
+_LATEX |= {r"\lambda": "λ", r"\pi": "π", r"\Delta": "Δ", r"\{": "{", r"\}": "}"}
 _ACCENTS = {"\u0301": [[[0, 1], [2, 0]]], "\u0300": [[[0, 0], [2, 1]]], "\u0302": [[[0, 1], [1, 0], [2, 1]]]}
 _ACCENTS |= {"\u0308": [[[0, 1], [0, 1]], [[2, 1], [2, 1]]], "\u0303": [[[0, 1], [1, 0], [2, 1], [3, 0]]]}
 # The top and bottom of characters that the stroke alphabet lacks, in its units.
@@ -78,7 +79,7 @@ class PhotographedWords:
         if rng.random() < 0.5:
             words = [words[rng.integers(len(words))]]
         box = bounding_box(np.concatenate([word.box.reshape(2, 2) for word in words]))
-        return reframed(block, box, rng), " ".join(word.text for word in words)
+        return in_another_hand(reframed(block, box, rng), rng), " ".join(word.text for word in words)
 
 
 class InkWords:
@@ -110,16 +111,15 @@ class ComposedSymbols:
         self._symbols: dict[str, list[Strokes]] = defaultdict(list)
         for file in sorted(folder.rglob("*.inkml"))[::2] if folder else ():
             try:
-                ink = parse_inkml(file.read_bytes())
-                traces = {trace.get("id"): points for trace, points in read_traces(ink).items()}
+                strokes, groups = read_groups(parse_inkml(file.read_bytes()))
             except ValueError:  # CROHME has an empty file and a malformed one
                 continue
-            for group in ink.iterfind("{*}traceGroup/{*}traceGroup"):
-                label = group.findtext("{*}annotation", "")
-                views = (view.get("traceDataRef") for view in group.iterfind("{*}traceView"))
-                lines = tuple(traces[view] for view in views if view in traces)
-                if lines and len(character := _LATEX.get(label, label)) == 1 and character not in ".,-":
-                    self._symbols[character].append(Strokes(lines))
+            for group, own in groups.items():
+                if (
+                    len(character := _LATEX.get(label_of(group), label_of(group))) == 1
+                    and character not in ".,-"
+                ):
+                    self._symbols[character].append(Strokes(tuple(strokes[i] for i in own)))
 
     def __call__(self, rng: Generator) -> Line:
         hand, real_share = Hand(rng), rng.choice([0.3, 0.8, 1])
@@ -166,6 +166,5 @@ def _drawn(strokes: Strokes, rng: Generator) -> Array:
     scale = 40 / max(box_sizes(box)[1], box_sizes(box)[0] / 12, 1e-9)
     width, height = box_sizes(box) * scale
     ink = np.zeros((72, int(width) + 32), np.uint8)
-    dotted = Strokes(tuple(np.concatenate([line, line[-1:]]) for line in strokes.lines))
-    render(ink, dotted.placed(scale, [16, 36 - height / 2] - box[:2] * scale), rng.uniform(1, 4.2))
+    render(ink, strokes.placed(scale, [16, 36 - height / 2] - box[:2] * scale), rng.uniform(1, 4.2))
     return photographed(ink, np.array([14, 14, width + 18, 58]), rng)

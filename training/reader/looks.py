@@ -28,14 +28,31 @@ def reframed(picture: Array, box: Array, rng: Generator) -> Array:
     return line
 
 
+def in_another_hand(line: Array, rng: Generator) -> Array:
+    """A photographed line with its letters bent and its pen changed, as few people wrote the real ones."""
+    line = _wobbled(line, 0.05 * len(line), rng)
+    if len(line) > 28 and rng.random() < 0.3:
+        pen = np.ones(rng.integers(1, 4, 2), np.uint8)
+        line = cv2.addWeighted(
+            line, 0.3, (cv2.erode if rng.random() < 0.7 else cv2.dilate)(line, pen), 0.7, 0
+        )
+    return line
+
+
+def _wobbled(picture: Array, most: float, rng: Generator) -> Array:
+    height, width = picture.shape
+    rows, columns = np.indices(picture.shape, np.float32)
+    shifts = rng.normal(0, rng.uniform(0, most), (4, 4 * width // height + 2, 2)).astype(np.float32)
+    across, down = cv2.split(cv2.resize(shifts, (width, height)))
+    return cv2.remap(
+        picture, columns + across, rows + down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
+
+
 def photographed(ink: Array, box: Array, rng: Generator) -> Array:
     """Clean ink with its text in `box`, as a grey picture of that line."""
     height, width = ink.shape
-    rows, columns = np.indices(ink.shape, np.float32)
-    wobble = cv2.resize(
-        rng.normal(0, rng.uniform(0, 1.6), (4, width // 18 + 2, 2)).astype(np.float32), (width, height)
-    )
-    marks = cv2.remap(ink, columns + wobble[..., 0], rows + wobble[..., 1], cv2.INTER_LINEAR)
+    marks = _wobbled(ink, 1.6, rng)
     if rng.random() < 0.2:  # the tails of the line above, or the tops of the line below
         shift = rng.choice([-1, 1]) * box_sizes(box)[1] * rng.uniform(0.92, 1.15)
         marks = cv2.max(
