@@ -8,12 +8,13 @@ from runtime.decoding.boxes import decode_boxes
 from runtime.decoding.connectors import decode_connectors
 from runtime.decoding.detection import Detection
 from runtime.detect import Findings
-from runtime.geometry import bounding_box
+from runtime.geometry import bounding_box, box_corners, ellipse
 from runtime.graph.build import build_diagram
 from runtime.inputs import open_page
 from runtime.notation import built_in_notations
 from training.config import Config, SourceConfig
 from training.data.augment import Sample
+from training.data.drawing import Symbol
 from training.data.targets import regression_targets
 from training.metrics import compare_symbols
 from training.setup import make_card
@@ -120,3 +121,51 @@ def test_bpmn_rules_choose_the_kind_of_an_edge():
         ("message_flow", "n1"),
         ("data_association", "n3"),
     ]
+
+
+def test_a_message_goes_to_the_other_pool_though_its_own_is_nearer():
+    pools = [node("bpmn", "pool", 0, 0, 500, 40), node("bpmn", "pool", 0, 60, 500, 300)]
+    diagram = diagram_of(
+        [*pools, node("bpmn", "task", 100, 150, 170, 200), connector((135, 148), (135, 52))], "bpmn"
+    )
+    assert links(diagram) == [("n3", "n1")]
+
+
+def test_the_dot_that_starts_a_message_is_no_event():
+    nodes = [node("bpmn", "pool", 0, 0, 500, 50), node("bpmn", "task", 100, 150, 170, 200)]
+    dot = node("bpmn", "start_event", 130, 45, 140, 55)._replace(score=0.7)
+    message = connector((135, 55), (135, 148))
+    message.kinds[CARD.edge_classes.index(("bpmn", "message_flow"))] = 4
+    diagram = diagram_of([*nodes, dot, message], "bpmn")
+    assert ([node.kind for node in diagram.nodes], links(diagram)) == (["pool", "task"], [("n1", "n2")])
+
+
+def decoded(notation, symbols, without_tips=False):
+    view = np.zeros((256, 384), np.uint8)
+    maps = perfect_maps(Sample(view, view, 1, notation, symbols, True))
+    maps["ends"][::3] -= 20 * without_tips
+    found = decode_boxes(maps, CARD)
+    return diagram_of(found + decode_connectors(maps, CARD, found), notation)
+
+
+def shape(kind, *box):
+    return Symbol("node", kind, box_corners(np.array(box, float)))
+
+
+LABEL = Symbol("text", "text", box_corners(np.array([150.0, 160, 170, 175])), owner=0)
+
+
+@pytest.mark.parametrize("way", [1, -1])
+@pytest.mark.parametrize("size", [(50, 60), (16, 70), (30, 30)])
+def test_a_self_loop_is_found_without_its_tips_and_keeps_its_direction(size, way):
+    path = ((ellipse(0.29, 0.92) - [0.5, 1]) * size + [160, 140])[::way]
+    symbols = [shape("state", 135, 140, 185, 190), LABEL, Symbol("edge", "arrow", path, path)]
+    (loop,) = decoded("automaton", symbols, without_tips=True).edges
+    assert (loop.source, loop.target) == ("n1", "n1")
+    assert way * (loop.points[-2][0] - loop.points[1][0]) > 0
+
+
+def test_a_curved_initial_arrow_is_no_loop():
+    path = ellipse(0.5, 0.25) * [140, 90] + [63, 165]
+    symbols = [shape("state", 135, 140, 185, 190), LABEL, Symbol("edge", "arrow", path, path)]
+    assert links(decoded("automaton", symbols)) == [(None, "n1")]

@@ -5,10 +5,12 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from runtime.card import PATH_POINTS, DiagramCard
+from runtime.card import DiagramCard
+from runtime.decoding.cells import HERE, LineCells, cells_on_lines
 from runtime.decoding.detection import Detection, stack_boxes, with_evidence
-from runtime.decoding.maps import cell_centres, cells_at, log_softmax, read_points, side_weights, sigmoid
-from runtime.decoding.tracing import HERE, find_ways, tip_cost
+from runtime.decoding.loops import with_loops
+from runtime.decoding.maps import cells_at, log_softmax, side_weights, sigmoid
+from runtime.decoding.tracing import find_ways, tip_cost
 from runtime.geometry import (
     Array,
     box_centres,
@@ -17,29 +19,33 @@ from runtime.geometry import (
 )
 from runtime.paths import Paths
 
-_LEAST_HEAT = 0.2
 _SHARED_WAY = 6.5  # the log-odds lost by running along other connectors all the way
-_LOOP = 1.2  # pixels of disagreement that are forgiven for each that a loop reaches out
+_WALL = 2.0  # in heat
 _LEAST_TIP = 0.15
 _LEAST_SCORE = 0.2
-_MOST_CELLS = 12000
 _HEAD_ROOM = np.array([25, 25, 0, 0])
-_KINDS = 5 + 2 * PATH_POINTS  # the first channel of the kinds
 
 
 def decode_connectors(maps: dict[str, Array], card: DiagramCard, found: list[Detection]) -> list[Detection]:
     """`found` are the nodes and texts in the same maps."""
-    stride, heat = card.stride, sigmoid(maps["paths"][0])
-    rows, columns, points = _cells_on_lines(maps["paths"], heat, stride)
-    count = len(rows)
-    if not count:
+    heat = sigmoid(maps["paths"][0])
+    cells = cells_on_lines(maps["paths"], heat, card.stride)
+    if not len(cells.rows):
         return []
-    index = np.full(heat.shape, -1, np.int32)
-    index[rows, columns] = np.arange(count)
-    boxes, points, weights = points[:, :2].reshape(-1, 4), points[:, 2:], heat[rows, columns]
-    kinds, here = maps["paths"][_KINDS:, rows, columns].T, points[:, HERE]
+    nodes = [d for d in found if d.role == "node" and d.score > 0.3]
     heat = cv2.dilate(heat, np.ones((2, 2), np.uint8))  # a line between two cells is on both
-    ways = find_ways(points, heat, index, maps["ends"], _in_the_open(here, found), stride)
+    return with_loops(_traced(cells, heat, maps["ends"], nodes, card.stride), cells, nodes, card)
+
+
+def _traced(
+    line: LineCells, heat: Array, tips: Array, nodes: list[Detection], stride: int
+) -> list[Detection]:
+    count, here = len(line.rows), line.points[:, HERE]
+    index = np.full(heat.shape, -1, np.int32)
+    index[line.rows, line.columns] = np.arange(count)
+    ways = find_ways(
+        line.points, _walled(heat, nodes, stride), index, tips, _in_the_open(here, nodes), stride
+    )
 
     # Each cell faces the way that makes its whole line cheapest.
     totals = (np.roll(ways.costs[0], count) + ways.costs[1]).reshape(2, count)
@@ -48,7 +54,7 @@ def decode_connectors(maps: dict[str, Array], card: DiagramCard, found: list[Det
     ends = np.hstack([ways.tips[0, ways.last[0, behind]], ways.tips[1, ways.last[1, ahead]]])
     tails, heads = (np.unique(ends[:, x] + 1j * ends[:, x + 1], return_inverse=True)[1] for x in (0, 3))
     groups = tails * count + heads
-    order = np.lexsort((totals - _loop_bonus(points, ends), groups))
+    order = np.lexsort((totals, groups))
     order = order[np.maximum(ends[order, 2], ends[order, 5]) > _LEAST_TIP]
     if not len(order):
         return []
@@ -59,10 +65,7 @@ def decode_connectors(maps: dict[str, Array], card: DiagramCard, found: list[Det
         for back, front in zip(behind[seeds].tolist(), ahead[seeds].tolist())
     ]
     paths = Paths(
-        [
-            np.concatenate([tips[None, :2], here[walk], tips[None, 3:5]])
-            for tips, walk in zip(ends[seeds], walks)
-        ]
+        [np.concatenate([own[None, :2], here[walk], own[None, 3:5]]) for own, walk in zip(ends[seeds], walks)]
     )
     spots, starts = paths.resampled(6)
     on_line, tip_heat = heat[cells_at(spots + stride / 2, heat.shape, stride)], ends[seeds][:, [2, 5]]
@@ -80,41 +83,25 @@ def decode_connectors(maps: dict[str, Array], card: DiagramCard, found: list[Det
     ]
     cells, counts = np.concatenate(voters), np.array([len(own) for own in voters])
     paths, starts = Paths([paths.each[i] for i in chosen[kept]]), counts.cumsum() - counts
-    heats = weights[cells, None]
-    votes = log_softmax(np.add.reduceat(heats * kinds[cells], starts) / np.add.reduceat(heats, starts))
-    voted = _boxes(boxes[cells], heats, here[cells], paths, counts)
+    heats = line.heat[cells, None]
+    votes = log_softmax(np.add.reduceat(heats * line.kinds[cells], starts) / np.add.reduceat(heats, starts))
+    voted = _boxes(line.boxes[cells], heats, here[cells], paths, counts)
     return [Detection("edge", *edge) for edge in zip(voted, lowered, votes, paths.each)]
 
 
-def _cells_on_lines(maps: Array, heat: Array, stride: int) -> tuple[Array, Array, Array]:
-    """Rows, columns and (n, 2 + PATH_POINTS, 2) points of the cells that a line runs through."""
-    rows, columns = np.nonzero(heat > _LEAST_HEAT)
-    best = np.argsort(-heat[rows, columns], kind="stable")[:_MOST_CELLS]
-    rows, columns = rows[best], columns[best]
-    points = read_points(maps[1:_KINDS], rows, columns, stride).astype(np.float32)
-    through = (
-        np.abs(points[:, 2 + HERE] - cell_centres(rows, columns, stride)).max(1, initial=0) < 0.6 * stride
-    )
-    return rows[through], columns[through], points[through]
+def _walled(heat: Array, nodes: list[Detection], stride: int) -> Array:
+    """With nodes made dear to cross: a line through a small one is a connector in, and another out."""
+    walled = heat.copy()
+    boxes = stack_boxes([node for node in nodes if not node.container and node.score > 0.5]) / stride
+    for x0, y0, x1, y1 in np.maximum(boxes.round(), 0).astype(int).tolist():
+        walled[y0:y1, x0:x1] = heat[y0:y1, x0:x1] - _WALL
+    return walled
 
 
-def _in_the_open(points: Array, found: list[Detection]) -> Array:
-    nodes = [d for d in found if d.role == "node" and d.score > 0.3]
+def _in_the_open(points: Array, nodes: list[Detection]) -> Array:
     boxes = stack_boxes(nodes).astype(np.float32)
     beyond = (np.abs(points[:, None] - box_centres(boxes)) - box_sizes(boxes) / 2).max(2)
     return np.where([node.container for node in nodes], np.abs(beyond), beyond).min(1, initial=np.inf) > 20
-
-
-def _loop_bonus(points: Array, ends: Array) -> Array:
-    """Where a line ends beside its own start, the cheapest way is the leap between them. Prefer the loop.
-
-    It takes a cell that is far from both tips, and itself says that they are its line's ends.
-    """
-    tail, head, own = ends[:, :2], ends[:, 3:5], points[:, [0, -1]]
-    reach = np.minimum(lengths(points[:, HERE] - tail), lengths(points[:, HERE] - head))
-    forwards, backwards = (lengths(own[:, a] - tail) + lengths(own[:, b] - head) for a, b in ((0, 1), (1, 0)))
-    agrees = np.minimum(forwards, backwards) < 14 + 0.4 * reach
-    return _LOOP * np.minimum(reach, 40) * (agrees & (reach > 0.75 * lengths(head - tail) + 4))
 
 
 def _walk(hops: list[int], walker: int) -> list[int]:

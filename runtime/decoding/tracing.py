@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from runtime.card import PATH_POINTS, PATH_STEPS
+from runtime.card import PATH_STEPS
+from runtime.decoding.cells import HERE
 from runtime.decoding.maps import cells_at, find_peaks, read_points
 from runtime.geometry import Array, lengths
 
-HERE = PATH_POINTS // 2
 _AHEAD = np.array(PATH_STEPS[HERE:], np.float32)
 # Where a hop may lead: the cells around the walker, and around two of its points ahead, as (point, x, y).
 _SPOTS = np.array(

@@ -10,7 +10,7 @@ from runtime.decoding.detection import Detection, moved, stack_boxes
 from runtime.decoding.maps import log_softmax
 from runtime.detect import Findings
 from runtime.diagram import Box, Diagram, Edge, Node, Point, Text
-from runtime.geometry import Array, bounding_box, box_areas, box_centres, iou, overlap_areas, simplified
+from runtime.geometry import Array, bounding_box, box_areas, box_centres, overlap_areas, simplified
 from runtime.graph.links import Link, link_connectors
 from runtime.graph.outlines import outline_distances
 from runtime.graph.owners import find_owners
@@ -76,6 +76,8 @@ def _link(
     links = link_connectors(connectors, stack_boxes(nodes), _kinds_of(nodes, notation), notation)
     weighed = weigh_nodes(nodes, links, notation)
     kept = [index for index, node in enumerate(weighed) if node.score >= LEAST_SCORES["node"]]
+    if {end for link in links for end in (link.source, link.target)} - {None, *kept}:
+        return _link([nodes[index] for index in kept], connectors, notation)
     numbers: dict[int | None, int] = {index: number for number, index in enumerate(kept)}
     links = [link._replace(source=numbers.get(link.source), target=numbers[link.target]) for link in links]
     return [weighed[index] for index in kept], links
@@ -112,12 +114,12 @@ def _one_text_a_node(texts: list[Detection], boxes: Array, kinds: list[NodeKind]
 
 
 def _conflicts(detections: list[Detection]) -> Array:
-    """Nodes do not lie within nodes, nor texts within texts. Containers only must not repeat."""
+    """Nodes do not lie within nodes, texts within texts, nor containers within others of their kind."""
     boxes = stack_boxes(detections)
     areas = box_areas(boxes)
     nested = overlap_areas(boxes[:, None], boxes) > 0.65 * np.minimum(areas[:, None], areas)
     layers = np.array([d.kinds.argmax() if d.container else -1 for d in detections])
-    return (layers[:, None] == layers) & np.where(layers < 0, nested, iou(boxes[:, None], boxes) > 0.7)
+    return (layers[:, None] == layers) & nested
 
 
 def _is_diagram(nodes: list[Detection], links: list[Link]) -> bool:

@@ -11,6 +11,8 @@ from runtime.decoding.detection import Detection
 from runtime.geometry import (
     Array,
     bounding_box,
+    box_centres,
+    holds,
     lengths,
     project_onto_path,
     resample,
@@ -24,7 +26,7 @@ _TOUCHING = 9.0
 _NOWHERE = 14.0  # the cost of starting in empty space, where the notation allows it
 _AGAINST_THE_RULES = 30.0
 _CANDIDATES = 4
-_DOUBT_PER_PIXEL = 0.1  # in log-odds, between an end and its node
+_DOUBT_PER_PIXEL = 0.11  # in log-odds, between an end and its node
 _LEAST_SCORE = 0.45
 
 
@@ -50,8 +52,10 @@ def link_connectors(
             own_costs = _end_costs(paths, boxes, kinds)
     costs = _inherit_ends(paths, own_costs)
     gaps = np.minimum(np.minimum(own_costs, costs + 12), 30).tolist()
-    links = []
-    for link, (to_sources, to_targets) in zip(_best_links(connectors, paths, costs, kinds, notation), gaps):
+    links, penalties = [], _penalties(boxes, kinds, notation)
+    for link, (to_sources, to_targets) in zip(
+        _best_links(connectors, paths, costs, penalties, notation), gaps
+    ):
         if link:
             gap = to_targets[link.target] + (0 if link.source is None else to_sources[link.source])
             doubt = _DOUBT_PER_PIXEL * gap + (link.source == link.target and not notation.self_loops)
@@ -59,13 +63,22 @@ def link_connectors(
     return _without_doubles([link for link in links if link.connector.score >= _LEAST_SCORE])
 
 
-def _penalties(kinds: list[NodeKind], notation: Notation) -> Array:
+def _within(boxes: Array) -> Array:
+    """Whether each row's box holds each column's centre."""
+    return holds(boxes[:, None], np.tile(box_centres(boxes), 2)) > 0
+
+
+def _penalties(boxes: Array, kinds: list[NodeKind], notation: Notation) -> Array:
     """(kinds of edge, sources, targets): what the notation's rules have against each link."""
     barred = np.array([[kind.name in edge.never_joins for kind in kinds] for edge in notation.edges])
-    wanted = np.array([[k.name in (edge.always_joins or k.name) for k in kinds] for edge in notation.edges])
-    return _AGAINST_THE_RULES * (
-        barred[:, :, None] | barred[:, None] | ~(wanted[:, :, None] | wanted[:, None])
+    wanted = np.array(
+        [[not e.always_joins or k.name in e.always_joins for k in kinds] for e in notation.edges]
     )
+    broken = barred[:, :, None] | barred[:, None] | ~(wanted[:, :, None] | wanted[:, None])
+    if np.any(containers := [[kind.container] for kind in kinds]):
+        own = _within(boxes) & containers  # nothing is joined to the container that it lies in
+        broken = broken | own | own.T
+    return _AGAINST_THE_RULES * broken
 
 
 def _path(connector: Detection) -> Array:
@@ -84,7 +97,10 @@ def _end_costs(paths: Paths, boxes: Array, kinds: list[NodeKind]) -> Array:
     containers = np.array([kind.container for kind in kinds])
     # A connector points at its node: one that it merely passes is a worse fit.
     costs = np.maximum(here, -0.3 * here) + 0.5 * np.maximum(ahead - here + 8, 0) * (ahead > 0)
-    return np.where(containers, np.abs(here) + 6, costs).reshape(len(paths.each), 2, -1)
+    if containers.any():  # those are joined at their frames, or anywhere if they are empty
+        is_empty = ~(_within(boxes) & ~containers).any(1)
+        costs = np.where(containers, 6 + np.maximum(here, np.where(is_empty, -0.3, -1) * here), costs)
+    return costs.reshape(len(paths.each), 2, -1)
 
 
 def _join_pieces(connectors: list[Detection], costs: Array) -> list[Detection]:
@@ -129,7 +145,7 @@ def _inherit_ends(paths: Paths, costs: Array) -> Array:
 
 
 def _best_links(
-    connectors: list[Detection], paths: Paths, costs: Array, kinds: list[NodeKind], notation: Notation
+    connectors: list[Detection], paths: Paths, costs: Array, penalties: Array, notation: Notation
 ) -> Iterator[Link | None]:
     """Kind, source and target together. The rules choose among near nodes and never reach further."""
     nearest = costs.argsort(2)[..., :_CANDIDATES]
@@ -142,7 +158,7 @@ def _best_links(
         + np.where(sources == targets, loop_costs[:, None, None], 0)
     )
     surprise = -3 * np.array([connector.kinds for connector in connectors])
-    totals = pairs + _penalties(kinds, notation)[:, sources, targets] + surprise.T[..., None, None]
+    totals = pairs + penalties[:, sources, targets] + surprise.T[..., None, None]
     by_connector = totals.swapaxes(0, 1).reshape(len(connectors), -1)
     choices = zip(*(axis.tolist() for axis in np.unravel_index(by_connector.argmin(1), totals[:, 0].shape)))
     for i, (total, (kind, source, target)) in enumerate(zip(by_connector.min(1).tolist(), choices)):
@@ -151,12 +167,11 @@ def _best_links(
         may_be_initial = notation.initial_arrows and costs[i, 0, tos[0]] > _TOUCHING
         if may_be_initial and _NOWHERE + distances[i, 1, 0] + surprise[i].min() < total:
             yield Link(connector, notation.edges[surprise[i].argmin()].name, None, tos[0])
+        elif total < np.inf:
+            doubt = _DOUBT_PER_PIXEL * float(penalties[kind, froms[source], tos[target]])
+            yield Link(connector.weighed(-doubt), notation.edges[kind].name, froms[source], tos[target])
         else:
-            yield (
-                Link(connector, notation.edges[kind].name, froms[source], tos[target])
-                if total < np.inf
-                else None
-            )
+            yield None
 
 
 def _without_doubles(links: list[Link]) -> list[Link]:

@@ -5,18 +5,21 @@ from __future__ import annotations
 import numpy as np
 
 from runtime.decoding.detection import Detection, stack_boxes
-from runtime.geometry import Array, box_centres, box_sizes, lengths
+from runtime.geometry import Array, box_centres, box_corners, box_gaps, box_sizes, lengths, overlap_areas
 from runtime.graph.outlines import outline_distances
 from runtime.notation import NodeKind
 from runtime.paths import Paths
 
 # What each clue costs, in log-odds against having no owner: a logistic fit on training pages.
-_NODE_COSTS = np.array([-0.27, 0.52, 0.46, 0.52, 3.04, 4.66, 2.73, -0.95])
-_CONTAINER_COSTS = np.array([-6.77, 1.11, 5.74, -0.8, -3.67, 0.48, 0.96])
-_EDGE_COSTS = np.array([-3.52, 0.55, 0.54, 0.1, -0.04, -0.18])
+_NODE_COSTS = np.array([1.11, 0.4, 0.49, 0.47, 3.05, 4.59, 3.52, -1.07])
+_CONTAINER_COSTS = np.array(
+    [-3.33, 1.36, 4.32, -0.58, -1.74, 0.42, 0.11, 1.23, 2.26, -1.52, -1.54, 1.16, 0.58, 0.32]
+)
+_EDGE_COSTS = np.array([-3.19, 0.44, 0.63, 0.11, 0.18, -0.44])
 _SECOND_TEXT = 4.0
 _WITHIN = -30.0
 _TOO_FAR = 60.0
+_BESIDE = 20.0  # a frame's box may stop short of its header
 
 
 def find_owners(
@@ -31,19 +34,15 @@ def find_owners(
     )
     is_within = outline_distances(box_centres(own), boxes, kinds) < 0
     containers = np.array([kind.container for kind in kinds])
-    gaps = _gaps(own, boxes)
+    gaps = box_gaps(own[:, None], boxes)
     costs = np.where(gaps < _TOO_FAR, _node_clues(own, aims, boxes, kinds, gaps) @ _NODE_COSTS, np.inf)
     if containers.any():
         clues = _container_clues(own, boxes, containers)
-        costs[:, containers] = np.where(is_within[:, containers], clues @ _CONTAINER_COSTS, np.inf)
+        costs[:, containers] = np.where(gaps[:, containers] < _BESIDE, clues @ _CONTAINER_COSTS, np.inf)
     costs[is_within & ~containers & [not kind.label_outside for kind in kinds]] = _WITHIN
     if paths:
         costs = np.hstack([costs, _edge_clues(own, aims, Paths(paths)) @ _EDGE_COSTS])
-    return _assign(costs, _gaps(own, own) > 0.5 * box_sizes(own).min(1))
-
-
-def _gaps(a: Array, b: Array) -> Array:
-    return lengths(np.maximum(np.maximum(a[:, None, :2] - b[:, 2:], b[:, :2] - a[:, None, 2:]), 0))
+    return _assign(costs, box_gaps(own[:, None], own) > 0.5 * box_sizes(own).min(1))
 
 
 def _stacked(*clues: Array | float) -> Array:
@@ -80,6 +79,13 @@ def _container_clues(own: Array, boxes: Array, containers: Array) -> Array:
         np.abs(centres - box_centres(frames)) / sizes,
     )
     indent = np.where(is_upright, indents[..., 1], indents[..., 0])
+    # Where a pool's header and a lane's stand side by side, the pool's name is the outer one.
+    steps, is_tall = box_centres(own) - centres, _tallness(own)[:, 0] > 0.1
+    beside = is_tall & (np.abs(steps[..., 0]) < 45) & (np.abs(steps[..., 1]) < 0.7 * sizes[:, 1].max())
+    is_inner, is_outer = ((beside & (side * steps[..., 0] > 8)).any(1, keepdims=True) for side in (-1, 1))
+    areas = sizes.prod(1)
+    nests = (overlap_areas(frames[:, None], frames) > 0.7 * areas) & (areas[:, None] > areas)
+    has_parts, is_part = nests.any(1), nests.any(0)
     return _stacked(
         1.0,
         np.log1p(indent / 8) * ~is_empty,
@@ -88,11 +94,18 @@ def _container_clues(own: Array, boxes: Array, containers: Array) -> Array:
         _tallness(own) * ~is_empty,
         np.log1p(indent / 8) * _tallness(own),
         np.log(sizes.min(1)),
+        np.sqrt(box_gaps(centres, frames)),
+        is_inner & has_parts,
+        is_outer & has_parts,
+        is_inner & is_part,
+        is_outer & is_part,
+        has_parts,
+        is_part,
     )
 
 
 def _edge_clues(own: Array, aims: Array, paths: Paths) -> Array:
-    corners = own[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+    corners = box_corners(own)
     rim = np.concatenate([corners, (corners + np.roll(corners, 1, 1)) / 2, aims[:, None]], 1)
     distances = np.sqrt(paths.distances(rim.reshape(-1, 2))).reshape(len(own), 9, -1)
     to_ends = np.sqrt(lengths(aims[:, None, None] - paths.ends))

@@ -11,8 +11,9 @@ from runtime.decoding.maps import log_softmax
 from runtime.graph.links import Link
 from runtime.notation import NodeKind, Notation
 
-_UNJOINED = -1.2  # log-odds, as is the next
-_UNUSUAL = -2.5
+_UNJOINED = -1.2  # log-odds, as are the next
+_NO_FLOW = -2.0  # for a node that must have an exit, and has no flow at all: the dot that starts a message
+_UNUSUAL = -4.0
 
 
 def weigh_nodes(nodes: list[Detection], links: list[Link], notation: Notation) -> list[Detection]:
@@ -25,13 +26,17 @@ def weigh_nodes(nodes: list[Detection], links: list[Link], notation: Notation) -
         [_surprises(kind, entries[i], exits[i]) for kind in notation.nodes] for i in range(len(nodes))
     ]
     kinds = log_softmax(np.array([node.kinds for node in nodes]) + _UNUSUAL * np.array(surprises))
-    return [
-        node._replace(kinds=own) if index in joined else node if node.container else node.weighed(_UNJOINED)
-        for index, (node, own) in enumerate(zip(nodes, kinds))
-    ]
+    weighed = []
+    for index, (node, own) in enumerate(zip(nodes, kinds)):
+        if index not in joined:
+            weighed.append(node if node.container else node.weighed(_UNJOINED))
+            continue
+        lacks_flow = not entries[index] + exits[index] and notation.nodes[own.argmax()].exits[0] > 0
+        weighed.append(node._replace(kinds=own).weighed(_NO_FLOW * lacks_flow))
+    return weighed
 
 
 def _surprises(kind: NodeKind, entries: int, exits: int) -> float:
     """An edge too many is a surprise. One too few is less of one, as it may have been missed."""
     too_many = (entries > kind.entries[1]) + (exits > kind.exits[1])
-    return too_many + 0.5 * ((entries < kind.entries[0]) + (exits < kind.exits[0]))
+    return too_many + 0.8 * ((entries < kind.entries[0]) + (exits < kind.exits[0]))
