@@ -10,7 +10,7 @@ from numpy.random import Generator
 from PIL import Image
 
 from runtime.card import Card, DiagramCard, MathCard
-from runtime.crops import Cropper, crop_grids
+from runtime.crops import Cropper, close_grids, crop_grids
 from runtime.errors import InputError
 from runtime.formulas.sheets import StrokeSheet
 from runtime.formulas.steps import ages
@@ -22,6 +22,8 @@ from runtime.reading.rows import line_ink, pack_rows
 from runtime.view import HostViewer
 from training.config import MaterialConfig, SourceConfig
 from training.data.camera import photograph
+from training.reader.handwriting import ComposedSymbols
+from training.reader.phrases import Phrases
 from training.synthesis.generator import synthetic_source
 from training.synthesis.hand import Hand
 from training.synthesis.lettering import random_phrase, write
@@ -48,29 +50,40 @@ def folder_pages(folder: Path, most: int) -> list[Page]:
 
 
 def network_inputs(pages: list[Page], card: Card) -> dict[str, list[Batch]]:
-    """For each of the model's networks, one batch for each page."""
+    """For each of the model's networks, one batch for each page. Only a diagram model's show the page."""
     rng = np.random.default_rng(0)
     inputs: dict[str, list[Batch]] = defaultdict(list)
     for page in pages:
-        ink = extract_ink(page.picture(1))
-        pixel = np.sqrt(ink.size) / 448
-        centres = rng.choice(np.argwhere(ink >= ink.max() // 2)[:, ::-1], _CROPS)
         if isinstance(card, DiagramCard):
-            viewer, reach = HostViewer(page, card, {}), rng.uniform(5, 45, (_CROPS, 2)) * pixel
-            viewer.fitting(viewer.whole)
-            inputs["detector"].append((viewer.tensor()[None, None],))
-            inputs["refiner"].append(
-                (Cropper(ink)(crop_grids(np.hstack([centres - reach, centres + reach]), pixel)),)
-            )
-            continue
-        boxes = np.hstack([centres - [40 * pixel, 9 * pixel], centres + [40 * pixel, 9 * pixel]])
-        lines = [255 - ink[y0 : y1 + 1, x0 : x1 + 1] for x0, y0, x1, y1 in boxes.clip(0).astype(int)]
-        inputs["reader"].append((pack_rows([line_ink(line) for line in lines])[0],))
-        inputs["lines"].append((np.stack([block_ink(line) for line in lines])[:, None],))
-        if isinstance(card, MathCard):
-            for part, batch in _math_inputs(card, rng).items():
-                inputs[part].append(batch)
-    return {part: inputs[part] for part in card.inputs}
+            batches = _diagram_inputs(page, card, rng)
+        else:
+            batches = _math_inputs(card, rng) if isinstance(card, MathCard) else _text_inputs(rng)
+        for part in card.inputs:
+            inputs[part].append(batches[part])
+    return dict(inputs)
+
+
+def _diagram_inputs(page: Page, card: DiagramCard, rng: Generator) -> dict[str, Batch]:
+    ink, viewer = extract_ink(page.picture(1)), HostViewer(page, card, {})
+    viewer.fitting(viewer.whole)
+    pixel, cropper = np.sqrt(ink.size) / card.first_look, Cropper(ink)
+    centres = rng.choice(np.argwhere(ink >= ink.max() // 2)[:, ::-1], _CROPS)
+    reach = rng.uniform(5, 45, (_CROPS, 2)) * pixel
+    boxes = np.hstack([centres - reach, centres + reach])
+    return {
+        "detector": (viewer.tensor()[None, None],),
+        "refiner": (cropper(crop_grids(boxes, pixel)),),
+        "inspector": (cropper(close_grids(boxes, pixel)),),
+    }
+
+
+def _text_inputs(rng: Generator) -> dict[str, Batch]:
+    draw = ComposedSymbols(None, Phrases([]))
+    lines = [draw(rng)[0] for _ in range(_CROPS // 2)]
+    return {
+        "reader": (pack_rows([line_ink(line) for line in lines])[0],),
+        "lines": (np.stack([block_ink(line) for line in lines])[:, None],),
+    }
 
 
 def _math_inputs(card: MathCard, rng: Generator) -> dict[str, Batch]:

@@ -7,15 +7,16 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from runtime.errors import ModelError
+from runtime.errors import InputError, ModelError
 from runtime.notation import Notation
+from runtime.versioned import read_versioned
 
 FORMAT_VERSION = 1
 METADATA_KEY = "drawnnet"
 
 # The networks' inputs: sizes in pixels, and the most in one batch.
 LARGEST_VIEW, MOST_PAGES = 2048, 4
-CROP_SIDE, MOST_CROPS = 48, 256
+CROP_SIDE, CLOSE_SIDE, MOST_CROPS = 48, 64, 256
 ROW_HEIGHT, ROW_WIDTH, WIDEST_ROW, MOST_ROWS = 32, 384, 1536, 64
 BLOCK_HEIGHT, BLOCK_WIDTH = 96, 64
 CANVAS_CHANNELS, CANVAS_MULTIPLE, TALLEST_CANVAS, WIDEST_CANVAS = 4, 16, 768, 4096
@@ -25,6 +26,7 @@ MOST_CANDIDATES, MOST_MOVES, MOST_BEAMS = 256, 768, 32
 BOX_ANCHORS = ("top_left", "bottom_right", "centre")
 PATH_STEPS = (-56.0, -28.0, -12.0, 0.0, 12.0, 28.0, 56.0)  # pixels along a connector, towards its head
 PATH_POINTS = len(PATH_STEPS) + 2  # with the tail before them and the head after
+INSPECTED_ROLES = ("text", "edge")
 ARROW_EMBEDDING_SIZE = 4
 CELL = 8  # pixels to a cell of the math encoder's maps
 
@@ -148,14 +150,18 @@ class DiagramCard(Card):
     size_multiple: int  # the input's sides are multiples of this
     first_look: int  # a page is first seen with about this many pixels squared
     has_refiner: bool
+    has_inspector: bool = False
 
     @property
     def inputs(self) -> Inputs:
         usual = -(-self.first_look // self.size_multiple) * self.size_multiple
         height, width = (Axis(name, self.size_multiple, usual, LARGEST_VIEW) for name in ("height", "width"))
-        refiner = {"refiner": _ink(Axis("batch", 1, 32, MOST_CROPS), 1, CROP_SIDE, CROP_SIDE)}
-        detector = {"detector": _ink(Axis("batch", 1, 1, MOST_PAGES), 1, height, width)}
-        return detector | refiner if self.has_refiner else detector
+        inputs = {"detector": _ink(Axis("batch", 1, 1, MOST_PAGES), 1, height, width)}
+        if self.has_refiner:
+            inputs["refiner"] = _ink(Axis("batch", 1, 32, MOST_CROPS), 1, CROP_SIDE, CROP_SIDE)
+        if self.has_inspector:
+            inputs["inspector"] = _ink(Axis("batch", 1, 8, MOST_CROPS), 1, CLOSE_SIDE, CLOSE_SIDE)
+        return inputs
 
     @cached_property
     def node_classes(self) -> list[tuple[str, str]]:
@@ -188,17 +194,14 @@ class DiagramCard(Card):
 def read_card(text: str | bytes, origin: object) -> Card:
     """`origin` names the card's file in an error."""
     try:
-        fields = json.loads(text)
-        version = fields.pop("format_version")
-        if version <= FORMAT_VERSION:
-            kind = {card.task: card for card in Card.__subclasses__()}[fields.pop("task")]
-            fields["training_data"] = tuple(Credit(**credit) for credit in fields["training_data"])
-            if "notations" in fields:
-                fields["notations"] = tuple(map(Notation.from_dict, fields["notations"]))
-            return kind(**fields)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise ModelError(f"{origin}: not a DrawnNet model: no valid model card") from error
-    raise ModelError(
-        f"{origin}: model format {version} is newer than this DrawnNet reads ({FORMAT_VERSION}); "
-        "upgrade drawnnet"
-    )
+        return read_versioned(text or "{}", "model", FORMAT_VERSION, _card_of, "format_version")
+    except InputError as error:
+        raise ModelError(f"{origin}: {error}") from error
+
+
+def _card_of(fields: dict[str, Any]) -> Card:
+    kind = {card.task: card for card in Card.__subclasses__()}[fields.pop("task")]
+    fields["training_data"] = tuple(Credit(**credit) for credit in fields["training_data"])
+    if "notations" in fields:
+        fields["notations"] = tuple(map(Notation.from_dict, fields["notations"]))
+    return kind(**fields)

@@ -49,7 +49,7 @@ def detect(viewer: Viewer, notation: Notation | None) -> Findings:
     found = moved(found, view.tensor_to_ink)
     lap("keypoints")
     if card.has_refiner:
-        found = refine(found, viewer.refiner, view.pixel, card)
+        found = refine(found, viewer.on_crops, view.pixel, card)
     if any(map(needs_fitting, found)) and (ink := viewer.clean_ink()) is not None:
         found = fit_to_strokes(found, ink, view.pixel)
     lap("refiner")

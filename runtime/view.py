@@ -88,8 +88,8 @@ class Viewer(ABC):
         """The detector's outputs, without the batch axis."""
 
     @abstractmethod
-    def refiner(self, grids: Array) -> dict[str, Array]:
-        """The refiner's outputs for the crops on those grids."""
+    def on_crops(self, part: str, grids: Array) -> dict[str, Array]:
+        """The refiner's or the inspector's outputs for the crops on those grids."""
 
     @abstractmethod
     def tensor(self) -> Array:
@@ -139,9 +139,9 @@ class HostViewer(Viewer):
         lap("prepare")
         return {name: batch[0] for name, batch in self._networks["detector"](tensor[None, None]).items()}
 
-    def refiner(self, grids: Array) -> dict[str, Array]:
+    def on_crops(self, part: str, grids: Array) -> dict[str, Array]:
         self._cropper = self._cropper or Cropper(self._ink)
-        return self._networks["refiner"](self._cropper(grids))
+        return self._networks[part](self._cropper(grids))
 
     def clean_ink(self) -> Array | None:
         return self._ink if is_clean(self._ink) else None

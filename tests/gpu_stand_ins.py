@@ -104,8 +104,8 @@ def deserialize(contents):
         return None
     network, card = OnnxNetwork(contents[8:], "engine"), card_in_onnx(contents, "engine")
     inputs = next(own for own in card.inputs.values() if list(own) == network._inputs)
-    if "fit" in network._names:
-        inputs = card.inputs["refiner"]
+    if "sides" in network._names:
+        inputs = card.inputs["refiner" if "fit" in network._names else "inspector"]
     names = [*network._names, *inputs]
     return SimpleNamespace(
         name=card.to_json(),

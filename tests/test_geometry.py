@@ -2,8 +2,18 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runtime.crops import Cropper, crop_grids, from_crop, to_crop
-from runtime.geometry import arc_lengths, best_matches, iou, points_along, project_onto_path, resample
+from runtime.crops import Cropper, close_grids, crop_grids, to_crop
+from runtime.decoding.sides import read_sides
+from runtime.geometry import (
+    arc_lengths,
+    best_matches,
+    box_corners,
+    box_gaps,
+    iou,
+    points_along,
+    project_onto_path,
+    resample,
+)
 from runtime.reading.rows import STEP, pack_rows
 
 coordinates = st.floats(-500, 500)
@@ -37,10 +47,32 @@ def test_matching_is_one_to_one_and_best_first():
     assert best_matches(np.array([[0.6, 0.7], [0.1, 0.9]]), 0.5) == {1: 1, 0: 0}
 
 
-@given(boxes, st.floats(0.5, 4), st.tuples(*[st.floats(-6, 6)] * 4))
-def test_a_nearby_box_survives_the_trip_through_a_crop(box, pixel, error):
-    grids, true = crop_grids(box[None], pixel), box[None] + np.array(error) * pixel
-    assert np.allclose(from_crop(to_crop(true, grids), grids), true)
+@given(boxes, boxes)
+def test_a_gap_is_zero_where_boxes_overlap_and_no_more_than_between_their_corners(a, b):
+    assert box_gaps(a, b) == box_gaps(b, a) <= box_gaps(box_corners(a), b).min()
+    assert box_gaps(a, b) == 0 or iou(a, b) == 0
+
+
+@given(
+    boxes, st.floats(0.5, 4), st.tuples(*[st.floats(-6, 6)] * 4), st.sampled_from([crop_grids, close_grids])
+)
+def test_a_nearby_box_survives_the_trip_through_a_crop(box, pixel, error, cut):
+    grids, true = cut(box[None], pixel), box[None] + np.array(error) * pixel
+    shares = np.maximum(
+        1 - np.abs(to_crop(true, grids)[..., None] - np.arange(grids.shape[2] - 1) - 0.5), 1e-9
+    )
+    found, doubts = read_sides(np.log(shares), grids)
+    assert np.abs(found - true).max() < 0.4 * pixel
+    assert doubts < 1e-3
+
+
+def test_a_second_guess_far_off_raises_the_doubt_and_leaves_the_box():
+    grids, chances = close_grids(np.array([[100.0, 100, 160, 130]]), 1), np.full((1, 4, 64), 1e-9)
+    chances[0, range(4), [11, 11, 52, 52]] = 1
+    sure, _ = read_sides(np.log(chances), grids)
+    chances[0, 1, [2, 11]] = 0.3, 0.7
+    box, doubt = read_sides(np.log(chances), grids)
+    assert np.allclose(box, sure) and np.isclose(doubt, 0.3)
 
 
 def test_a_crop_keeps_a_thin_stroke_at_the_end_of_a_long_box_and_is_blank_off_the_page():

@@ -14,9 +14,9 @@ from benchmarks.scenes import with_grain
 from runtime import DeviceError, MathRecognizer, ModelError, Recognizer
 from runtime.backends import load_model
 from runtime.backends.batching import Batching
-from runtime.backends.model import SHIPPED_MODEL, refuse_after_fork
+from runtime.backends.model import SHIPPED_MODEL
 from runtime.cli.doctor import same_graph
-from runtime.crops import crop_grids
+from runtime.crops import close_grids, crop_grids
 from runtime.ink import to_grey
 from runtime.inputs import open_page
 from runtime.view import HostViewer
@@ -53,7 +53,7 @@ def test_engines_are_built_once_and_buffers_are_bounded(builds, recognizer, phot
     on_gpu, before = Recognizer(), HostWorkspace.live
     assert (on_gpu.backend, builds) == (
         "tensorrt",
-        ["drawnnet.onnx", "drawnnet.refiner.onnx", "reader.onnx", "lines.onnx"],
+        ["drawnnet.onnx", "drawnnet.refiner.onnx", "drawnnet.inspector.onnx", "reader.onnx", "lines.onnx"],
     )
     for picture in (photo, photo[:400], photo[:, :480], np.pad(photo, ((0, 900), (0, 0), (0, 0)), "edge")):
         assert same_graph(on_gpu(picture), recognizer(picture))
@@ -71,7 +71,7 @@ def test_the_kernels_see_what_the_host_sees(builds, photo, ink, kind):
         "scan": 255 - ink,
         "strided": np.dstack([photo, photo])[::-1, :, :4],
     }[kind]
-    model = load_model(None, "cuda")
+    model = load_model(SHIPPED_MODEL, "cuda")
     host = HostViewer(open_page(frame[..., :3] if frame.ndim == 3 else frame), model.card, model.networks)
     with model.viewers(open_page(OnGpu(frame))) as device:
         for region in (host.whole, host.whole * 0.6 + 30):
@@ -87,8 +87,10 @@ def test_the_kernels_see_what_the_host_sees(builds, photo, ink, kind):
                 assert warm.any() and (maps[name][:, warm] == whole[name][0][:, warm]).all()
             assert (maps["paths"][0] > -30).mean() < 0.5
             host._ink = device._look.fetch(device._look.ink, views[1].ink_size)
-            grids = crop_grids(boxes * views[1].pixel, views[1].pixel)
-            assert device.refiner(grids)["fit"] == pytest.approx(host.refiner(grids)["fit"], abs=0.1)
+            for part, cut in (("refiner", crop_grids), ("inspector", close_grids)):
+                grids = cut(boxes * views[1].pixel, views[1].pixel)
+                sides = [viewer.on_crops(part, grids)["sides"] for viewer in (device, host)]
+                assert np.abs(sides[0] - sides[1]).mean() < 0.05
         assert (device.clean_ink() is None) == (kind != "scan")
 
 
@@ -114,11 +116,11 @@ def test_the_math_networks_run_as_engines(builds):
 
 
 def test_a_foreign_engine_is_rebuilt_or_refused(builds, tmp_path):
-    for part in ("", ".refiner"):
+    for part in ("", ".refiner", ".inspector"):
         (tmp_path / f"m{part}.engine").write_bytes(b"another GPU")
     with pytest.raises(ModelError, match=r"TensorRT 10\.3 on Orin.*m\.onnx"):
         Recognizer(tmp_path / "m.engine", read_text=False)
-    for part in ("", ".refiner"):
+    for part in ("", ".refiner", ".inspector"):
         (tmp_path / f"m{part}.onnx").write_bytes(SHIPPED_MODEL.with_suffix(f"{part}.onnx").read_bytes())
     assert Recognizer(tmp_path / "m.engine", read_text=False).backend == "tensorrt"
 
@@ -141,8 +143,8 @@ def test_calls_that_wait_together_run_as_one_batch():
     assert sum(sizes) == 6 and 1 < max(sizes) <= 4
 
 
-def test_cuda_after_a_fork_is_a_clear_error(monkeypatch):
-    network = refuse_after_fork(lambda batch: {})
+def test_cuda_after_a_fork_is_a_clear_error(builds, photo, monkeypatch):
+    on_gpu = Recognizer(read_text=False)
     monkeypatch.setattr("os.getpid", lambda: -1)
     with pytest.raises(DeviceError, match="fork"):
-        network(np.zeros(1))
+        on_gpu(photo)

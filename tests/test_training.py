@@ -17,13 +17,17 @@ from runtime.notation import built_in_notations
 from runtime.writers.coco import write_coco
 from training import evaluate, train
 from training.checkpoint import SHIPPED_CHECKPOINTS, load_model, read_checkpoint
-from training.config import MaterialConfig, SourceConfig, load_config
+from training.config import MaterialConfig, SourceConfig, changed_settings, load_config
 from training.data.coco import read_coco
+from training.data.drawing import LabelledPage
 from training.network.drawnnet import DrawnNet
 from training.paper.losses import arrow_grouping, corner_grouping, focal_loss
 from training.setup import make_card, prepare
+from training.synthesis.flowcharts import draw_flowchart
 from training.synthesis.generator import synthetic_source
 from training.synthesis.material import Material
+from training.synthesis.pen_pages import PenPage
+from training.synthesis.sketch import Sketch
 
 TINY = {"widths": [16, 16, 16], "blocks": [1, 1, 1], "pooled_width": 4, "corner_width": 8, "refiner_width": 4}
 
@@ -133,8 +137,56 @@ def test_own_classes_start_from_the_shipped_weights_and_inherit_their_terms(own_
     assert model.card.node_classes == [("custom", "pump"), ("custom", "water_tank")]
     assert model.card.edge_classes == [("custom", "pipe")]
     assert torch.equal(model.detector.heads["ends"][0].weight, shipped.detector.heads["ends"][0].weight)
+    assert list(model.parts()) == ["detector", "refiner"]
     assert model.card.terms == shipped.card.terms
     assert str(own_data.parent) not in model.card.to_json()
+
+
+def test_an_inspector_is_added_to_a_trained_model_and_changes_nothing_else(own_data):
+    first, folder = config_file(own_data, steps=2), own_data.parent
+    train.main([first])
+    with pytest.raises(InputError, match="give one as `init`"):
+        load_config(first, ["parts=[inspector]"])
+    train.main(
+        [
+            first,
+            "parts=[inspector]",
+            "steps=60",
+            "learning_rate=0.005",
+            "warmup_steps=5",
+            f"init={folder}/run/model.pth",
+            f"out={folder}/more",
+        ]
+    )
+    before, after = (load_model(folder / name / "model.pth") for name in ("run", "more"))
+    torch.testing.assert_close(before.refiner.state_dict(), after.refiner.state_dict())
+    history = read_checkpoint(folder / "more/last.pth")[1]["run"]["history"]
+    assert history[-1]["inspector/sides"] < 0.8 * history[0]["inspector/sides"]
+
+
+def test_a_run_resumes_after_a_release_has_added_a_setting():
+    stored = {"seed": 0, "network": {"cicp": True}}
+    assert changed_settings({"seed": 0, "new": 1, "network": {"cicp": True, "new": 2}}, stored) == []
+    assert changed_settings({"seed": 0, "network": {"cicp": False}}, stored) == ["network"]
+
+
+def test_a_redrawn_page_keeps_its_graph_and_its_boxes_hug_its_new_strokes(tmp_path):
+    material, rng = Material(MaterialConfig()), np.random.default_rng(1)
+    with pytest.raises(InputError, match=r"material\.strokes"):
+        synthetic_source(SourceConfig(format="redrawn"), material)
+    draw_flowchart(sketch := Sketch("flowchart", material, rng))
+    page = PenPage(LabelledPage(tmp_path, "flowchart", sketch.symbols), dict(enumerate(sketch.strokes)))
+    vars(page)["symbols"], material.pages = sketch.symbols, [page]
+    draw = synthetic_source(SourceConfig(format="redrawn", notation="flowchart"), material)
+    for drawing in (draw(rng) for _ in range(10)):
+        assert [(s.kind, s.source, s.target, s.owner) for s in drawing.symbols] == [
+            (s.kind, s.source, s.target, s.owner) for s in sketch.symbols
+        ]
+        for symbol in drawing.symbols:
+            x0, y0, x1, y1 = symbol.box.round().astype(int)
+            assert np.ptp(np.argwhere(drawing.ink[y0:y1, x0:x1]), axis=0) == pytest.approx(
+                [y1 - y0, x1 - x0], abs=6
+            )
 
 
 @pytest.mark.parametrize(

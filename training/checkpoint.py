@@ -69,8 +69,9 @@ def load_model(path: Path) -> Networks:
 
 
 def inherit_weights(model: Networks, parent: Networks) -> None:
-    """Copy `parent` into `model`. Classes that both know keep their weights; new ones start fresh."""
-    weights, own = parent.state_dict(), model.state_dict()
+    """Copy `parent` into `model`. Classes that both know keep their weights; new ones, and new parts, start fresh."""
+    own, known = model.state_dict(), parent.state_dict()
+    weights = {key: known.get(key, fresh) for key, fresh in own.items()}
     for name, layer in model.named_modules():
         if isinstance(layer, Output):
             old = parent.get_submodule(name)

@@ -54,6 +54,7 @@ class NetworkConfig(Section):
     scp: bool = True
     scp_radius: PositiveInt = 2
     refiner_width: NonNegativeInt = 32  # 0 for no refiner
+    inspector_width: PositiveInt = 16
 
 
 class DataConfig(Section):
@@ -65,7 +66,7 @@ class DataConfig(Section):
 
 
 class SourceConfig(DataConfig):
-    format: Literal["coco", "hdbpmn", "synthetic", "no_diagram"] = "coco"
+    format: Literal["coco", "hdbpmn", "synthetic", "redrawn", "no_diagram"] = "coco"
     images: DataPath = ""  # COCO only, where they are not in the folder named like the JSON
     notation: str = "custom"
     split: str = "train"  # hdBPMN only
@@ -125,7 +126,7 @@ class Config(RunConfig):
     material: MaterialConfig = MaterialConfig()
     notations: tuple[Notation, ...] = ()
     network: NetworkConfig = NetworkConfig()
-    parts: tuple[Literal["detector", "refiner"], ...] = ("detector", "refiner")  # the rest is frozen
+    parts: tuple[Literal["detector", "refiner", "inspector"], ...] = ("detector", "refiner")  # that learn
     first_look: PositiveInt = 448
     largest_side: PositiveInt = 768  # of a square with as many pixels as the largest sample
     crops_per_page: PositiveInt = 22
@@ -134,6 +135,8 @@ class Config(RunConfig):
     def _is_consistent(self) -> Config:
         if len(self.network.widths) < 2 or len(self.network.widths) != len(self.network.blocks):
             raise ValueError("the network needs two or more `widths`, and as many `blocks`")
+        if "inspector" in self.parts and not (self.init and self.network.refiner_width):
+            raise ValueError("the inspector learns from a trained refiner's doubts: give one as `init`")
         return self
 
 
@@ -195,6 +198,19 @@ def read_fields(name: str) -> dict[str, Any]:
         raise InputError(f"{name}: a config is a YAML mapping")
     base = fields.pop("extends", None)
     return _merge(read_fields(base), fields) if base else fields
+
+
+def changed_settings(own: dict[str, Any], stored: dict[str, Any]) -> list[str]:
+    """The keys whose values differ. A setting that is newer than a checkpoint is no difference."""
+
+    def differ(new: Any, old: Any) -> bool:
+        return (
+            bool(changed_settings(new, old))
+            if isinstance(new, dict) and isinstance(old, dict)
+            else new != old
+        )
+
+    return [key for key in own if key in stored and differ(own[key], stored[key])]
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

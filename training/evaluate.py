@@ -8,21 +8,19 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from tqdm import tqdm
 
 from runtime import Diagram, InputError, MathRecognizer, Recognizer
 from runtime.command import run_command
 from runtime.files import replacing
 from training.data.coco import read_coco, split_off
-from training.data.drawing import LabelledPage, Symbol
+from training.data.drawing import PEN_REACH, LabelledPage, Symbol
 from training.data.hdbpmn import read_hdbpmn
 from training.data.photos import read_photos
 from training.formulas.evaluate import score_formulas
 from training.metrics import Comparison, compare_graphs, compare_symbols
 from training.report import Outcome, failure_page, summarise, text_page
 
-_PEN = np.array([-2.5, -2.5, 2.5, 2.5])  # how far a box in a picture reaches beyond its strokes'
 Compare = Callable[[Diagram, list[Symbol]], Comparison]
 
 
@@ -46,7 +44,7 @@ def evaluate(
     for page in tqdm(pages, unit="page", disable=None):
         diagram = recognizer(strokes / f"{page.file.stem}.inkml" if strokes else page.file).in_pixels()
         for item in diagram.items if strokes else ():
-            item.box = tuple((item.box + _PEN).tolist())
+            item.box = tuple((item.box + PEN_REACH).tolist())
         outcomes.append(Outcome(page, diagram, compare(diagram, page.symbols)))
     return outcomes
 

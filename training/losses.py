@@ -1,4 +1,4 @@
-"""The losses of the small detector and of the refiner. `training.paper` has the paper's."""
+"""The losses of the small detector, the refiner and the inspector. `training.paper` has the paper's."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from runtime.card import BOX_ANCHORS, CROP_SIDE, PATH_POINTS, DiagramCard
+from runtime.card import BOX_ANCHORS, PATH_POINTS, DiagramCard
 
 Tensors = dict[str, Tensor]
 _NEAR_SIDE = 2.0  # pixels of a crop
@@ -33,9 +33,9 @@ def distance_loss(outputs: Tensor, values: Tensor) -> Tensor:
     return functional.smooth_l1_loss(outputs, values, reduction="none", beta=0.03)
 
 
-def class_loss(logits: Tensor, classes: Tensor) -> Tensor:
+def class_loss(logits: Tensor, classes: Tensor, smoothing: float = 0.01) -> Tensor:
     return functional.cross_entropy(
-        logits, classes.long(), reduction="none", ignore_index=-1, label_smoothing=0.01
+        logits, classes.long(), reduction="none", ignore_index=-1, label_smoothing=smoothing
     )
 
 
@@ -80,21 +80,43 @@ def _path_losses(rows: Tensor, weights: Tensor, values: Tensor) -> Tensors:
 def refiner_losses(outputs: Tensors, table: Tensor, card: DiagramCard) -> Tensors:
     role, fit, kind, trigger, weight = table[:, :5].unbind(1)
     own = torch.arange(len(table)), role.long()
-    # The two positions around a side share it, so that their mean is exact.
-    centres = torch.arange(CROP_SIDE, device=table.device) + 0.5
-    shares = (1 - (table[:, 5:, None].clamp(0.5, CROP_SIDE - 0.5) - centres).abs()).relu()
-    sides = outputs["sides"][own].float().log_softmax(2)
-    surprise = functional.kl_div(sides, shares, reduction="none")
-    # Only a side that is well off costs a symbol, and those are few beside the many that are a hair off.
-    is_far = (table[:, 5:, None].clamp(0.5, CROP_SIDE - 0.5) - centres).abs() > _NEAR_SIDE
-    astray = -sides.masked_fill(is_far, -1e4).logsumexp(2)
+    surprise, astray = _side_losses(outputs["sides"][own], table[:, 5:])
     count = len(card.node_classes)
     losses = {
         "refiner/fit": functional.binary_cross_entropy_with_logits(outputs["fit"][own], fit, reduction="sum"),
-        "refiner/sides": weight @ surprise.sum((1, 2)),
-        "refiner/astray": 3 * weight @ astray.sum(1),
+        "refiner/sides": weight @ surprise,
+        "refiner/astray": 3 * weight @ astray,
         "refiner/kinds": 5 * class_loss(outputs["kinds"][:, :count], kind).sum(),
     }
     if card.triggers:
         losses["refiner/triggers"] = class_loss(outputs["kinds"][:, count:], trigger).sum()
     return {name: loss / max(len(table), 16) for name, loss in losses.items()}
+
+
+def inspector_losses(outputs: Tensors, batch: Tensors) -> Tensors:
+    table, truth = batch["close_sides"], batch["own_ink"] / 255
+    own, weight = (torch.arange(len(table)), table[:, 0].long()), table[:, 1]
+    surprise, astray = _side_losses(outputs["sides"][own], table[:, 2:])
+    ink = functional.binary_cross_entropy_with_logits(
+        outputs["own_ink"][own].float(), truth, reduction="none"
+    )
+    has_strokes = (truth.amax((1, 2)) > 0).float()
+    losses = {
+        "inspector/sides": weight @ surprise,
+        "inspector/astray": 2 * weight @ astray,
+        "inspector/own_ink": 25 * has_strokes @ ink.mean((1, 2)),
+    }
+    return {name: loss / max(len(table), 16) for name, loss in losses.items()}
+
+
+def _side_losses(logits: Tensor, sides: Tensor) -> tuple[Tensor, Tensor]:
+    """For each crop: how far its sides' chances are from the truth, and how much of them lies well off."""
+    cells, chances = logits.shape[2], logits.float().log_softmax(2)
+    offsets = (
+        sides[..., None].clamp(0.5, cells - 0.5) - torch.arange(cells, device=sides.device) - 0.5
+    ).abs()
+    # The two positions around a side share it, so that their mean is exact.
+    surprise = functional.kl_div(chances, (1 - offsets).relu(), reduction="none")
+    # Only a side that is well off costs a symbol, and those are few beside the many that are a hair off.
+    astray = -chances.masked_fill(offsets > _NEAR_SIDE, -1e4).logsumexp(2)
+    return surprise.sum((1, 2)), astray.sum(1)

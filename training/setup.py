@@ -13,13 +13,21 @@ from runtime.card import Card, Credit, DiagramCard, LinesCard, ReaderCard
 from runtime.errors import InputError
 from runtime.notation import Notation
 from training.checkpoint import SHIPPED_CHECKPOINTS, Networks, inherit_weights, load_model
-from training.config import AnyConfig, Config, DataConfig, MathConfig, ReaderConfig, RunConfig
+from training.config import (
+    AnyConfig,
+    Config,
+    DataConfig,
+    MathConfig,
+    ReaderConfig,
+    RunConfig,
+    changed_settings,
+)
 from training.data.batches import Batches
 from training.data.sources import FileSource, notations_of
 from training.formulas.batches import FormulaBatches
 from training.formulas.losses import formula_losses
 from training.formulas.network import MathModel, math_card
-from training.losses import Tensors, refiner_losses, regression_losses
+from training.losses import Tensors, inspector_losses, refiner_losses, regression_losses
 from training.network.backbone import STEM_STRIDES
 from training.network.drawnnet import DrawnNet
 from training.paper.losses import embedding_losses
@@ -51,7 +59,7 @@ def prepare(config: AnyConfig) -> tuple[Networks, Dataset[Tensors]]:
         files = {i: FileSource(s) for i, s in enumerate(config.sources) if s.format in ("coco", "hdbpmn")}
         notations = notations_of(config, [page for source in files.values() for page in source.pages])
         model = DrawnNet(make_card(config, notations, parent_card))
-        batches = Batches(config, model.card, files)
+        batches = Batches(config, model.card, files, parent.refiner if isinstance(parent, DrawnNet) else None)
     if parent:
         inherit_weights(model, parent)
     return model, batches
@@ -67,15 +75,19 @@ def losses_of(model: Networks, batch: Tensors) -> Tensors:
             return reading_losses(outputs["reader"], batch)
         if isinstance(model, LineModel):
             return line_losses(outputs["lines"], batch)
-        losses = (
-            refiner_losses(outputs["refiner"], batch["sides"], model.card) if "refiner" in outputs else {}
-        )
-        of_detector = embedding_losses if model.card.decoding == "embedding" else regression_losses
-        return of_detector(outputs["detector"], batch) | losses if "detector" in outputs else losses
+        losses: Tensors = {}
+        if "detector" in outputs:
+            of_detector = embedding_losses if model.card.decoding == "embedding" else regression_losses
+            losses |= of_detector(outputs["detector"], batch)
+        if "refiner" in outputs:
+            losses |= refiner_losses(outputs["refiner"], batch["sides"], model.card)
+        return losses | inspector_losses(outputs["inspector"], batch) if "inspector" in outputs else losses
 
 
 def make_card(config: Config, notations: tuple[Notation, ...], parent: Card | None = None) -> DiagramCard:
     network, stride = config.network, STEM_STRIDES[config.network.stem]
+    # An inspector that knows nothing of the new symbols would overrule the refiner that has learnt them.
+    keeps_inspector = parent is not None and "inspector" in parent.inputs and "refiner" not in config.parts
     return DiagramCard(
         notations=notations,
         decoding=network.decoding,
@@ -83,6 +95,7 @@ def make_card(config: Config, notations: tuple[Notation, ...], parent: Card | No
         size_multiple=stride * 2 ** (len(network.widths) - 1),
         first_look=config.first_look,
         has_refiner=network.refiner_width > 0,
+        has_inspector="inspector" in config.parts or keeps_inspector,
         **_provenance(config, (*config.sources, *dict(config.material).values()), parent),
     )
 
@@ -91,7 +104,7 @@ def _parent(config: AnyConfig) -> Networks | None:
     if not config.init:
         return None
     parent = load_model(SHIPPED_CHECKPOINTS[config.task] if config.init == "shipped" else Path(config.init))
-    if parent.card.config.get("network") != config.model_dump(mode="json").get("network"):
+    if "network" in changed_settings(config.model_dump(mode="json"), parent.card.config):
         raise InputError(f"{config.init}: was trained with another `network` than this config's")
     return parent
 

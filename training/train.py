@@ -18,7 +18,7 @@ def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m training.train", description=__doc__)
     parser.add_argument(
         "config",
-        help="a YAML file, or a built-in config: small, refiner, reader, lines, math, commercial, paper",
+        help="a YAML file, or a built-in config: small, refiner, inspector, reader, lines, math, commercial, paper",
     )
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="such as minutes=30")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")

@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from runtime.errors import InputError, ModelError
 from training.checkpoint import read_checkpoint, save_checkpoint
-from training.config import AnyConfig
+from training.config import AnyConfig, changed_settings
 from training.curves import save_curves
 from training.losses import Tensors
 from training.optimizer import learning_rate, make_optimizers
@@ -99,7 +99,8 @@ class Trainer:
             on_device = {name: part.to(self.device, non_blocking=True) for name, part in batch.items()}
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
                 losses = losses_of(self.model, on_device)
-            torch.stack(list(losses.values())).sum().backward()
+            if losses:  # a page may hold nothing for the parts that learn
+                torch.stack(list(losses.values())).sum().backward()
             for name, loss in losses.items():
                 self._recent[name].append(loss.detach())
         self._average_gradients()
@@ -164,11 +165,7 @@ class Trainer:
     def _resume(self, path: Path) -> None:
         card, contents = read_checkpoint(path)
         own = self.model.card
-        changed = [
-            k
-            for k in own.config
-            if k not in _FREE_ON_RESUME and own.config[k] != card.config.get(k, own.config[k])
-        ]
+        changed = [key for key in changed_settings(own.config, card.config) if key not in _FREE_ON_RESUME]
         changed += ["classes"] * (replace(card, config=own.config, weights_id="") != own)
         if changed:
             raise InputError(

@@ -20,7 +20,7 @@ from plugins.frame_plan import PLAN_SIZE, THUMBNAIL_SIDE, TOTALS, frame_fields, 
 from plugins.kernels import run_kernel
 from runtime.backends.model import Model
 from runtime.backends.on_device import DeviceNetwork, Downloads, Programs, recorded
-from runtime.card import BOX_ANCHORS, CROP_SIDE, DiagramCard
+from runtime.card import BOX_ANCHORS, DiagramCard
 from runtime.decoding.maps import IMPOSSIBLE
 from runtime.geometry import Array
 from runtime.ink import CLEAN_SHARE
@@ -111,29 +111,25 @@ class _Look:
 
 
 class _Refinement:
-    """The graph from a look's ink to the refiner's outputs, for up to `count` crops."""
+    """The graph from a look's ink to the refiner's or the inspector's outputs, for up to `count` crops."""
 
-    def __init__(self, refiner: DeviceNetwork, count: int) -> None:
+    def __init__(self, network: DeviceNetwork, count: int, side: int) -> None:
         self.workspace = space = Workspace()
-        binding = refiner.bind(((count, 1, CROP_SIDE, CROP_SIDE),), space)
+        binding = network.bind(((count, 1, side, side),), space)
         self._source, self._lines = (
             space.pinned((3,), np.int64),
-            space.pinned((count, 2, CROP_SIDE + 1), np.int32),
+            space.pinned((count, 2, side + 1), np.int32),
         )
         source, lines = space.allocate(self._source.nbytes), space.allocate(self._lines.nbytes)
-        means, largest = space.allocate(4 * count * CROP_SIDE**2), space.allocate(4 * count)
+        means, largest = space.allocate(4 * count * side**2), space.allocate(4 * count)
         self._downloads = Downloads(binding, space)
 
         def work() -> None:
             space.upload(source, self._source)
             space.upload(lines, self._lines)
             space.clear(largest, 4 * count)
-            run_kernel(
-                spread("average_crops", count, CROP_SIDE), (source, lines, means, largest), space.stream
-            )
-            run_kernel(
-                spread("scale_crops", count, CROP_SIDE), (means, largest, binding.inputs[0]), space.stream
-            )
+            run_kernel(spread("average_crops", count, side), (source, lines, means, largest), space.stream)
+            run_kernel(spread("scale_crops", count, side), (means, largest, binding.inputs[0]), space.stream)
             binding.enqueue()
             self._downloads.enqueue()
 
@@ -183,7 +179,7 @@ class _Lane:
     def __init__(self, networks: dict[str, DeviceNetwork]) -> None:
         self.device = networks["detector"].device
         self.looks = Programs(self.device, lambda shape: _Look(networks["detector"], shape))
-        self.refinements = Programs(self.device, lambda count: _Refinement(networks["refiner"], count))
+        self.refinements = Programs(self.device, lambda key: _Refinement(networks[key[0]], *key[1:]))
         self.uploads = Programs(self.device, _Upload)
 
 
@@ -231,8 +227,9 @@ class _DeviceViewer(Viewer):
         lap("prepare")
         return self._look.run()
 
-    def refiner(self, grids: Array) -> dict[str, Array]:
-        refinement = self._lane.refinements[max(8, 1 << math.ceil(math.log2(len(grids))))]
+    def on_crops(self, part: str, grids: Array) -> dict[str, Array]:
+        count = max(8, 1 << math.ceil(math.log2(len(grids))))
+        refinement = self._lane.refinements[part, count, grids.shape[-1] - 1]
         return refinement.run(self._look.ink, self._view.ink_size, grids)
 
     def tensor(self) -> Array:

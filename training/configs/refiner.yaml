@@ -8,4 +8,4 @@ minutes: 30
 batches_per_step: 3
 learning_rate: 0.005
 weight_decay: 0.03
-weights: [30, 30, 13, 17, 6, 3, 1]  # only exact boxes teach the sides
+weights: [8, 24, 11, 20, 4, 2, 30, 1]  # only exact boxes teach the sides

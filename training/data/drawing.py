@@ -11,6 +11,8 @@ import numpy as np
 from runtime.geometry import Array, bounding_box
 from runtime.notation import Role
 
+PEN_REACH = np.array([-2.5, -2.5, 2.5, 2.5])  # how far FC_A's boxes reach beyond their strokes' points
+
 
 @dataclass(frozen=True, eq=False)
 class Word:
@@ -31,14 +33,15 @@ class Symbol:
     trigger: str | None = None
     text: str | None = None
     words: tuple[Word, ...] = ()  # in the file's pixels, wherever the symbol is moved
+    segments: Array | None = None  # (2n, 2): the ends of each step of its pen, where those are known
 
     @property
     def box(self) -> Array:
         return bounding_box(self.outline)
 
     def moved(self, move: Callable[[Array], Array]) -> Symbol:
-        path = None if self.path is None else move(self.path)
-        return replace(self, outline=move(self.outline), path=path)
+        path, segments = (None if points is None else move(points) for points in (self.path, self.segments))
+        return replace(self, outline=move(self.outline), path=path, segments=segments)
 
 
 @dataclass(frozen=True)

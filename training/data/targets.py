@@ -1,6 +1,6 @@
-"""What the small detector and the refiner should output for a sample.
+"""What the small detector should output for a sample.
 
-Heatmaps are dense. Every other target is a table with a row for each supervised cell or crop.
+Heatmaps are dense. Every other target is a table with a row for each supervised cell.
 """
 
 from __future__ import annotations
@@ -8,22 +8,18 @@ from __future__ import annotations
 from collections import defaultdict
 
 import numpy as np
-from numpy.random import Generator
 
-from runtime.card import BOX_ANCHORS, CROP_SIDE, PATH_STEPS, DiagramCard
-from runtime.crops import Cropper, crop_grids, to_crop
+from runtime.card import BOX_ANCHORS, PATH_STEPS, DiagramCard
 from runtime.geometry import (
     Array,
     arc_lengths,
     box_centres,
     box_sizes,
-    iou,
     points_along,
     project_onto_path,
 )
-from runtime.notation import ROLES
 from training.data.augment import Sample
-from training.data.drawing import Symbol, boxes_of
+from training.data.drawing import Symbol
 
 
 class Targets:
@@ -151,53 +147,3 @@ def _mark_edges(targets: Targets, page: int, sample: Sample) -> None:
             # A long connector counts for more than a short one, but not by its length.
             weights = heat[own] / np.sqrt(6 * heat[own].sum())
             targets.add_rows("paths", page, cells[own], 0, weights, np.concatenate(values, 1))
-
-
-def refiner_targets(sample: Sample, card: DiagramCard, count: int, rng: Generator) -> tuple[Array, Array]:
-    """Crops around roughly placed boxes, and rows of role, fit, kind, trigger, weight and sides."""
-    symbols = [s for s in sample.symbols if s.kind not in card.box_layers[2:]]
-    # The sides of texts and connectors are the hard part, so exact ones are chosen more often.
-    pool = symbols + [s for s in symbols if s.role != "node" and sample.exact] * 3
-    chosen = [pool[i] for i in rng.permutation(len(pool))[:count]]
-    truth = boxes_of(chosen)
-    sizes = np.tile(box_sizes(truth), 2)
-    spread = rng.choice([0.5, 1, 5], (len(truth), 1), p=[0.25, 0.67, 0.08])
-    rough = truth + rng.standard_t(3, truth.shape).clip(-6, 6) * (0.04 * sizes + 1.2) * spread
-    # The detector's usual mistake is to leave out what sticks out: a barb, a tall letter, a word.
-    left_out = rng.uniform(0, np.minimum(0.42 * sizes, 40)) * (rng.random(truth.shape) < 0.14)
-    rough += left_out * [1, 1, -1, -1] * np.array([s.role != "node" for s in chosen]).reshape(-1, 1)
-    # Two boxes anywhere teach what is no symbol at all.
-    corner = rng.random((2, 2)) * sample.view.shape[::-1]
-    rough = np.concatenate([rough, np.hstack([corner, corner + np.exp(rng.uniform(2.3, 4.6, (2, 2)))])])
-    roles = np.array([ROLES.index(s.role) for s in chosen] + list(rng.integers(0, 3, 2)))
-    grids = crop_grids(rough * sample.pixel, sample.pixel)
-
-    rows = np.zeros((len(rough), 9), np.float32)
-    rows[:, 0], rows[:, 2:4] = roles, -1
-    if symbols:
-        same_role = roles[:, None] == [ROLES.index(s.role) for s in symbols]
-        boxes = boxes_of(symbols)
-        padding = np.array([-3, -3, 3, 3])  # a thin box that is a pixel off still fits
-        overlaps = iou(rough[:, None] + padding, boxes + padding) * same_role
-        best = overlaps.argmax(1)
-        rows[:, 1] = np.clip((overlaps.max(1) - 0.28) / 0.3, 0, 1)
-        rows[:, 5:] = to_crop(boxes[best] * sample.pixel, grids)
-        # Boxes on photos are drawn by eye, and those of their connectors are only implied.
-        rows[:, 4] = (overlaps.max(1) > 0.33) * (1 if sample.exact else 0.25 * (roles != ROLES.index("edge")))
-        for row, symbol in zip(rows, (symbols[i] for i in best)):
-            if symbol.role == "node" and row[1] > 0.5:
-                row[2] = card.node_classes.index((sample.notation, symbol.kind))
-                row[3] = card.triggers.index(symbol.trigger) if symbol.trigger in card.triggers else -1
-    crops = Cropper(sample.detail)(grids)
-    for index in np.flatnonzero(roles == ROLES.index("edge")):
-        crops[index], rows[index, 5:] = _turned(crops[index], rows[index, 5:], rng)
-    return crops, rows
-
-
-def _turned(crop: Array, sides: Array, rng: Generator) -> tuple[Array, Array]:
-    """A connector is as likely any way round, which makes eight examples of each."""
-    for _ in range(rng.integers(4)):
-        crop, sides = np.rot90(crop, 1, (1, 2)), sides[[1, 2, 3, 0]] * [1, -1, 1, -1] + [0, CROP_SIDE] * 2
-    if rng.random() < 0.5:
-        crop, sides = crop.transpose(0, 2, 1), sides[[1, 0, 3, 2]]
-    return crop.copy(), sides

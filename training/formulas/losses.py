@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -20,10 +21,10 @@ from runtime.formulas.tree import Row
 from runtime.geometry import Array
 from training.formulas.matching import match_marked, match_unmarked
 from training.formulas.network import MathModel
-from training.losses import Tensors, distance_loss
+from training.losses import Tensors, class_loss, distance_loss
 
 _GROUPS = 3  # of formulas of like length: padding them all to the longest would triple the work
-_SMOOTHING = 0.03
+_label_loss = partial(class_loss, smoothing=0.03)
 
 
 @dataclass(frozen=True)
@@ -93,12 +94,6 @@ def _cell_losses(values: Tensor, logits: Tensor, targets: Tensor) -> Tensors:
         "cells/box": 0.7 * (weights * distance_loss(values[:, 1:], targets[:, 4:]).sum(1)).sum(),
         "cells/label": 0.8 * (weights * _label_loss(logits, labels.long())).sum(),
     }
-
-
-def _label_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    return functional.cross_entropy(
-        logits, labels, reduction="none", ignore_index=-1, label_smoothing=_SMOOTHING
-    )
 
 
 def _round_size(size: int) -> int:

@@ -1,4 +1,4 @@
-"""The detector, and the model that holds it and the refiner. docs/onnx.md gives their outputs."""
+"""The detector, and the model that holds it, the refiner and the inspector. docs/onnx.md gives their outputs."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from training.config import NetworkConfig
 from training.network.backbone import Backbone
 from training.network.blocks import Conv, Output, class_channels
 from training.network.branches import ArrowBranch, CornerBranch
+from training.network.inspector import Inspector
 from training.network.refiner import Refiner
 
 _SIDES = ["x0", "y0", "x1", "y1"]
@@ -82,8 +83,9 @@ class DrawnNet(nn.Module):
         config = NetworkConfig(**card.config["network"])
         self.detector = Detector(config, card)
         self.refiner = Refiner(config.refiner_width, card) if card.has_refiner else None
+        self.inspector = Inspector(config.inspector_width) if card.has_inspector else None
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def parts(self) -> dict[str, nn.Module]:
         """The networks that are exported and run apart."""
-        return {"detector": self.detector, **({"refiner": self.refiner} if self.refiner else {})}
+        return {name: self.get_submodule(name) for name in self.card.inputs}

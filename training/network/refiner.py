@@ -11,6 +11,7 @@ from runtime.notation import ROLES
 from training.network.blocks import Conv, Output, Patches, class_channels
 
 _PATCH = 4  # pixels to a cell of the finest features
+SIDE_CHANNELS = 4 * _PATCH
 
 
 class Refiner(nn.Module):
@@ -31,7 +32,7 @@ class Refiner(nn.Module):
         self.context = nn.Linear(6 * width, width * (CROP_SIDE // 8) ** 2)
         self.lateral = Conv(2 * width, width, 1, relu=False)
         self.mix = Conv(width, width)
-        self.positions = Conv(width, 2 * len(ROLES) * 2 * _PATCH, 1, relu=False, gain=0.3)
+        self.positions = Conv(width, len(ROLES) * SIDE_CHANNELS, 1, relu=False, gain=0.3)
         self.fit = Output(6 * width, [f"{role}/fit" for role in ROLES])
         triggers = [f"{trigger}/trigger" for trigger in card.triggers]
         self.kinds = Output(6 * width, class_channels(card.node_classes) + triggers)
@@ -42,18 +43,22 @@ class Refiner(nn.Module):
         summary = self.summary(self.coarse(middle).flatten(1)).relu()
         context = self.context(summary).unflatten(1, (*middle.shape[2:], -1)).permute(0, 3, 1, 2)
         mixed = self.mix(fine + functional.interpolate(self.lateral(middle) + context, scale_factor=2))
-        across, down = self.positions(mixed).chunk(2, 1)
-        # A side lies where any cell along it says so.
-        xs, ys = (
-            cells.unflatten(1, (len(ROLES), 2, _PATCH)).transpose(3, 4).flatten(3)
-            for cells in (_soft_maximum(across, 2), _soft_maximum(down, 3))
-        )
         summary = summary[:, :, None, None]
         return {
-            "sides": torch.stack([xs, ys], 3).flatten(2, 3),  # (n, role, side, position)
+            "sides": side_logits(self.positions(mixed)),
             "fit": self.fit(summary).flatten(1),
             "kinds": self.kinds(summary).flatten(1),
         }
+
+
+def side_logits(cells: Tensor) -> Tensor:
+    """(n, role, side, position) from `SIDE_CHANNELS` for each role. A side lies where any cell along it says."""
+    across, down = cells.chunk(2, 1)
+    xs, ys = (
+        line.unflatten(1, (-1, 2, _PATCH)).transpose(3, 4).flatten(3)
+        for line in (_soft_maximum(across, 2), _soft_maximum(down, 3))
+    )
+    return torch.stack([xs, ys], 3).flatten(2, 3)
 
 
 def _soft_maximum(logits: Tensor, dim: int) -> Tensor:

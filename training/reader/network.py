@@ -48,7 +48,14 @@ class _Block(nn.Module):
         features = self.local(features)
         if self.gate:
             features = features * self.gate(features.mean((2, 3), keepdim=True))
-        return features + self.mix(features) if self.keeps_shape else self.mix(features)
+        # As matrix products, which engines run in 8 bits without rounding what comes out.
+        mixed = _product(functional.gelu(_product(features.permute(0, 2, 3, 1), self.mix[0])), self.mix[2])
+        return features + mixed.permute(0, 3, 1, 2) if self.keeps_shape else mixed.permute(0, 3, 1, 2)
+
+
+def _product(pixels: Tensor, conv: nn.Module) -> Tensor:
+    assert isinstance(conv, nn.Conv2d)
+    return functional.linear(pixels, conv.weight.flatten(1), conv.bias)
 
 
 class _Attention(nn.Module):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +26,17 @@ class Strokes:
         return np.concatenate(self.lines + self.fills)
 
     def placed(self, scale: Array | float, shift: Array) -> Strokes:
-        return Strokes(*(tuple(p * scale + shift for p in part) for part in (self.lines, self.fills)))
+        return self.moved(lambda points: points * scale + shift)
+
+    def moved(self, move: Callable[[Array], Array]) -> Strokes:
+        return Strokes(tuple(map(move, self.lines)), tuple(map(move, self.fills)))
+
+    @property
+    def segments(self) -> Array:
+        """(2n, 2): the two ends of every step of the pen. A dot is a step that goes nowhere."""
+        return np.concatenate(
+            [line.repeat(2, 0)[1:-1] if len(line) > 1 else line[[0, 0]] for line in self.lines]
+        )
 
 
 def rounded(points: Array, passes: int = 2) -> Array:

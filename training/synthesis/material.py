@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import json
-import tarfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from xml.etree import ElementTree
 
 import cv2
 import numpy as np
 
-from runtime.geometry import Array, bounding_box, box_centres, box_sizes, iou, lengths, resample, typical_size
-from runtime.inputs.inkml import read_traces
+from runtime.geometry import Array, box_centres, box_sizes, lengths, resample, typical_size
 from training.config import MaterialConfig, SourceConfig
 from training.data.drawing import Drawing, LabelledPage, Symbol, boxes_of
 from training.data.sources import training_pages
 from training.data.tracing import load_drawing
 from training.synthesis.hand import Strokes, normal
 from training.synthesis.lettering import centred
+from training.synthesis.pen_pages import PenPage, read_pen_pages
 
 AutomatonLayout = tuple[Array, list[tuple[int, int]]]  # states' centres, and transitions
 _PAPER_PAGES = 120
@@ -30,40 +28,23 @@ class Material:
     unit to a line; and straight `arrow`s from (0, 0) to (1, 0)."""
 
     def __init__(self, config: MaterialConfig) -> None:
-        self.strokes = _read_strokes(config.strokes) if config.strokes else {}
+        pages = read_pen_pages(config.strokes) if config.strokes else []
+        self.pages = [page for page in pages if len(page.strokes) == len(page.labelled.symbols)]
+        self.strokes = _stroke_library(pages)
         self.papers = _read_papers(config.paper) if config.paper else []
         self.automata = _read_layouts(Path(config.automata.path)) if config.automata else []
 
 
-def _read_strokes(source: SourceConfig) -> dict[str, list[Strokes]]:
-    pages = {page.file.stem: page for page in training_pages(source)}
+def _stroke_library(pages: list[PenPage]) -> dict[str, list[Strokes]]:
     library = defaultdict(list)
-    with tarfile.open(Path(source.path).with_name("inkml.tar.xz")) as archive:
-        for member in archive:
-            if (page := pages.get(Path(member.name).stem)) and (file := archive.extractfile(member)):
-                for kind, strokes in _page_strokes(page, ElementTree.parse(file).getroot()):
-                    library[kind].append(strokes)
-    library["state"] = library["connection"]
-    return dict(library)
-
-
-def _page_strokes(page: LabelledPage, ink: ElementTree.Element) -> Iterator[tuple[str, Strokes]]:
-    traces = {trace.get("id"): points for trace, points in read_traces(ink).items()}
-    boxes = boxes_of(page.symbols)
-    drawn, labelled = bounding_box(np.concatenate(list(traces.values()))), bounding_box(boxes.reshape(-1, 2))
-    scale = box_sizes(labelled).max() / box_sizes(drawn).max()
-    line_height = (
-        np.percentile(box_sizes(boxes_of([s for s in page.symbols if s.role == "text"]))[:, 1], 35)
-        if any(s.role == "text" for s in page.symbols)
-        else 1
-    )
-    for group in ink.findall("{*}traceGroup/{*}traceGroup"):
-        lines = [traces[view.get("traceDataRef")] for view in group.findall("{*}traceView")]
-        if lines:
-            strokes = Strokes(tuple(lines)).placed(scale, box_centres(labelled) - box_centres(drawn) * scale)
-            overlaps = iou(bounding_box(strokes.points), boxes)
-            if overlaps.max() > 0.7:
-                yield from _normalised(strokes, page.symbols[overlaps.argmax()], page, line_height)
+    for page in pages:
+        symbols = page.labelled.symbols
+        heights = box_sizes(boxes_of([s for s in symbols if s.role == "text"]))[:, 1]
+        line_height = np.percentile(heights, 35) if len(heights) else 1
+        for index, drawn in page.strokes.items():
+            for kind, strokes in _normalised(drawn, symbols[index], page.labelled, line_height):
+                library[kind].append(strokes)
+    return {**library, "state": library["connection"]}
 
 
 def _normalised(

@@ -54,7 +54,8 @@ class Sketch:
         points = strokes.points if outline is None else outline
         hull = cv2.convexHull(points.astype(np.float32)).reshape(-1, 2)
         reach = self.hand.pen / 2 + 0.9
-        symbol = Symbol(role, kind, np.concatenate([hull - reach, hull + reach]), **labels)
+        segments = strokes.segments if role != "node" and strokes.lines else None
+        symbol = Symbol(role, kind, np.concatenate([hull - reach, hull + reach]), segments=segments, **labels)
         self.symbols.append(symbol)
         self.strokes.append(strokes)
         if symbol.path is not None:
@@ -146,6 +147,7 @@ def render(ink: Array, strokes: Strokes, pen: float, shade: float = 255) -> None
     lines, fills = (
         [((points - 0.5) * 16).astype(np.int32) for points in part] for part in (strokes.lines, strokes.fills)
     )
+    lines = [line.repeat(2, 0) if len(line) == 1 else line for line in lines]  # or a dot is not drawn
     cv2.polylines(ink, lines, False, (shade,), max(1, round(pen - 0.6)), cv2.LINE_AA, 4)
     for fill in fills:
         cv2.fillPoly(ink, [fill], (shade,), cv2.LINE_AA, 4)
