@@ -90,9 +90,20 @@ def _corner(pooling: Pooling, most_cells: int, dtype: type, out: str = "out") ->
     for axis, name in enumerate("ab"):
         if pooling.name == "MICP":
             # ONNX has no running maximum; a window as long as the map, padded on one side, is one.
-            kernel, pads = [1, 1], [0, 0, 0, 0]
-            kernel[axis], pads[axis + 2 * pooling.value] = most_cells, most_cells - 1
-            nodes.append(node("MaxPool", [name], [f"{name}_{out}"], kernel_shape=kernel, pads=pads))
+            # Along a row ONNX Runtime steps through the padding too, so rows are pooled as columns.
+            pads, order = [0, 0, 0, 0], [0, 1, 2 + axis, 3 - axis]
+            pads[2 * pooling.value] = most_cells - 1
+            nodes += [
+                node("Transpose", [name], [f"{name}_columns"], perm=order),
+                node(
+                    "MaxPool",
+                    [f"{name}_columns"],
+                    [f"{name}_pooled"],
+                    kernel_shape=[most_cells, 1],
+                    pads=pads,
+                ),
+                node("Transpose", [f"{name}_pooled"], [f"{name}_{out}"], perm=order),
+            ]
         else:
             nodes += [
                 node("Relu", [name], [f"{name}_positive"]),

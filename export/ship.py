@@ -12,8 +12,8 @@ from runtime.backends.model import CPU_FOLDER, SHIPPED_MODEL, part_path
 from runtime.command import run_command
 from training.checkpoint import SHIPPED_CHECKPOINTS, read_checkpoint
 
-# The networks that are also shipped in 8 bits, for the CPU.
-_IN_EIGHT_BITS = {"diagram": ("detector", "refiner"), "math": ("encoder", "decoder")}
+# The networks that are also shipped in 8 bits, for the CPU. The reader's one form in 8 bits suits every engine.
+_IN_EIGHT_BITS = {"diagram": ("detector", "refiner", "inspector"), "math": ("encoder", "decoder")}
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -22,7 +22,7 @@ def main(argv: list[str] | None = None) -> None:
     for task in parser.parse_args(argv).task or SHIPPED_CHECKPOINTS:
         checkpoint = SHIPPED_CHECKPOINTS[task]
         out = SHIPPED_MODEL.with_name(f"{checkpoint.stem}.onnx")
-        print(*export_onnx(checkpoint, out, "compact"), sep="\n")
+        print(*export_onnx(checkpoint, out, "int8" if task == "text" else "compact"), sep="\n")
         if task in _IN_EIGHT_BITS:
             with tempfile.TemporaryDirectory() as folder:
                 trial, card = Path(folder, out.name), read_checkpoint(checkpoint)[0]

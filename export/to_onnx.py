@@ -8,10 +8,13 @@ import sys
 import warnings
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
+from onnxscript import opset18 as op
+from onnxscript import optimizer
 from torch import nn
 
 from export import pooling_nodes
@@ -35,6 +38,7 @@ _SHIPPED = {
 }
 _TRACED_SIZES = {"batch": 2, "candidates": 5, "moves": 3, "past": 4, "seen": 7}
 _CALIBRATION_PAGES = 32
+_ANY_SIZE = 2**30
 _IR_VERSION = 8  # what the oldest supported ONNX Runtime and TensorRT read
 
 
@@ -118,16 +122,25 @@ def _trace(network: nn.Module, part: str, card: Card, half: bool) -> onnx.ModelP
             output_names=list(deployed(*examples)),
             dynamic_shapes=(tuple(dict.fromkeys(own, torch.export.Dim.DYNAMIC) for own in axes),),
             opset_version=pooling_nodes.OPSET,
+            custom_translation_table={torch.ops.aten.gelu.default: _gelu},
             dynamo=True,
             verbose=False,
         )
     assert program is not None
+    optimizer.fold_constants(program.model, input_size_limit=_ANY_SIZE, output_size_limit=_ANY_SIZE)
+    optimizer.remove_unused_nodes(program.model)
     graph = program.model_proto
     _strip(graph, axes)
     if isinstance(card, DiagramCard):
         channels, most_cells = card.config["network"]["pooled_width"], LARGEST_VIEW // card.stride
         pooling_nodes.define_functions(graph, channels, most_cells, np.float16 if half else np.float32)
     return graph
+
+
+def _gelu(x: Any, approximate: str = "none") -> Any:
+    """In an order that ONNX Runtime knows, and fuses into one pass."""
+    half, one, root = (op.CastLike(op.Constant(value_float=value), x) for value in (0.5, 1.0, 2**0.5))
+    return op.Mul(op.Mul(x, op.Add(op.Erf(op.Div(x, root)), one)), half)
 
 
 def _strip(model: onnx.ModelProto, axes: list[dict[int, str]]) -> None:

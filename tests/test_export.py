@@ -5,8 +5,11 @@ import shutil
 import numpy as np
 import onnx
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from export.parity import TOLERANCES, check_parity
+from export.precision import to_levels
 from export.to_onnx import export_onnx, parity_inputs
 from runtime import DeviceError, MathRecognizer, ModelError, Recognizer
 from runtime.backends import load_model
@@ -54,7 +57,8 @@ for node in onnx.load(sys.argv[1]).graph.node:
 def test_the_shipped_onnx_is_the_shipped_checkpoint(checkpoint, tmp_path):
     reference = load_model(checkpoint, "cpu")
     for_gpus = shutil.copytree(SHIPPED_MODEL.parent, tmp_path / "models")  # elsewhere, `cpu` is not looked in
-    for folder, precision in ((for_gpus, "compact"), (SHIPPED_MODEL.parent, "uint8")):
+    on_gpus = "int8" if reference.card.task == "text" else "compact"
+    for folder, precision in ((for_gpus, on_gpus), (SHIPPED_MODEL.parent, "uint8")):
         exported = load_model(folder / f"{checkpoint.stem}.onnx", "cpu")
         assert exported.card == reference.card
         assert exported.card.terms and exported.card.training_data
@@ -66,12 +70,21 @@ def test_the_shipped_onnx_is_the_shipped_checkpoint(checkpoint, tmp_path):
 def test_tensorrt_builds_every_shipped_network(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     files = list(SHIPPED_MODEL.parent.glob("*.onnx"))
-    assert [int(size) > 100_000 for size in run_python(BUILD, *files).split()] == [True] * 7
+    assert [int(size) > 100_000 for size in run_python(BUILD, *files).split()] == [True] * 8
 
 
 def test_the_math_model_exports(tmp_path):
     files = export_onnx(SHIPPED_CHECKPOINTS["math"], tmp_path / "m.onnx")
     assert MathRecognizer(files[0], "cpu")(SAMPLE_STROKES).latex == SAMPLE_LATEX
+
+
+@given(st.integers(0, 1000), st.sampled_from([64, 127]))
+def test_rounded_kernels_stay_in_range_and_keep_their_sums(seed, most):
+    weights = np.random.default_rng(seed).normal(size=(4, 5, 3, 3)).astype(np.float32)
+    levels, scale = to_levels(weights, most)
+    errors = levels - weights / scale
+    assert (levels == levels.round()).all() and np.abs(levels).max() == most
+    assert np.abs(errors).max() < 1 and np.abs(errors.sum((2, 3))).max() < 0.501
 
 
 @pytest.mark.parametrize("wrong", [1.01, np.nan])
