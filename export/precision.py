@@ -18,6 +18,7 @@ from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
 
 from export.samples import Batch
+from runtime.backends.onnx_backend import OnnxNetwork
 from runtime.geometry import Array
 
 _LARGE = 1000  # values; smaller tensors are left as they are
@@ -68,7 +69,9 @@ def quantize(model: onnx.ModelProto, batches: list[Batch], signed: bool) -> onnx
     if sum(products.values()) > sum(convolutions.values()):
         names = [node.name for node, _ in layers]  # the attention at the end is little work, and easily upset
         body = [name for name in names[: names.index([*convolutions][-1])] if name in products]
-        return _run(static, model, body, reduce_range=True, extra_options=_INPUTS_ONLY)
+        return _run(
+            static, _evened(model, body, batches), body, reduce_range=True, extra_options=_INPUTS_ONLY
+        )
     if signed:
         return _run(static, _with_kernels_rounded(model, 127), list(convolutions), extra_options=_INPUTS_ONLY)
     trunk, unsigned = _trunk(model.graph, list(convolutions)), quantization.QuantType.QUInt8
@@ -115,6 +118,32 @@ def _with_kernels_rounded(model: onnx.ModelProto, most: int) -> onnx.ModelProto:
             levels, scale = to_levels(numpy_helper.to_array(tensor), most)
             tensor.CopyFrom(numpy_helper.from_array(levels * scale, tensor.name))
     return rounded
+
+
+def _evened(model: onnx.ModelProto, products: list[str], batches: list[Batch]) -> onnx.ModelProto:
+    """Where a few input channels of a product are far larger than the rest, its weights take over half of that."""
+    evened, probe = copy.deepcopy(model), copy.deepcopy(model)
+    graph, nodes = evened.graph, [node for node in evened.graph.node if node.name in products]
+    probe.graph.output.extend(helper.make_empty_tensor_value_info(node.input[0]) for node in nodes)
+    network, peaks = OnnxNetwork(probe.SerializeToString(), Path()), defaultdict[str, Any](float)
+    for batch in batches:
+        for name, values in network(*batch).items():
+            peaks[name] = np.maximum(peaks[name], np.abs(values).reshape(-1, values.shape[-1]).max(0))
+    tensors = {tensor.name: tensor for tensor in graph.initializer}
+    for node in nodes:
+        given, peak, weights = node.input[0], peaks[node.input[0]], tensors[node.input[1]]
+        if peak.max() > 4 * np.median(peak):
+            scale = np.sqrt(np.maximum(peak, np.median(peak)))
+            weights.CopyFrom(
+                numpy_helper.from_array(numpy_helper.to_array(weights) * scale[:, None], weights.name)
+            )
+            graph.initializer.append(numpy_helper.from_array(1 / scale, f"{given}.evening"))
+            node.input[0] = f"{given}.even"
+            graph.node.insert(
+                list(graph.node).index(node),
+                helper.make_node("Mul", [given, f"{given}.evening"], [node.input[0]]),
+            )
+    return evened
 
 
 def _sharing_floats(model: onnx.ModelProto) -> onnx.ModelProto:

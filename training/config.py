@@ -141,7 +141,8 @@ class Config(RunConfig):
 
 
 class LineSourceConfig(DataConfig):
-    format: Literal["hdbpmn", "imadoc", "symbols", "fonts"]
+    format: Literal["hdbpmn", "imadoc", "fc_a", "symbols", "fonts"]
+    hold_out: NonNegativeInt = 0  # FC_A only
 
 
 class ReaderConfig(RunConfig):

@@ -2,10 +2,10 @@
 extends: reader
 task: lines
 out: runs/lines
-terms: "Research use only: trained on CROHME (research only) and ImadocSen-OnDB (no terms stated)."
+terms: "Research use only: trained on CROHME (research only), FC_A (CC BY-NC-SA 3.0) and ImadocSen-OnDB (no terms stated)."
 pretrained: null
 parts: [lines]
-weights: [60, 4, 22, 14]
+weights: [60, 4, 3, 20, 13]
 minutes: 8
 batch_size: 64
 optimizer: muon

@@ -17,7 +17,7 @@ from runtime.reading.rows import STEP, line_ink, pack_rows
 from training.config import ReaderConfig
 from training.losses import Tensors
 from training.reader.fonts import TypesetPhrases
-from training.reader.handwriting import ComposedSymbols, InkWords, Line, PhotographedWords
+from training.reader.handwriting import ComposedSymbols, InkWords, Line, PenLabels, PhotographedWords
 from training.reader.phrases import Phrases
 
 _WIDEST_LINE = 2 * ROW_WIDTH
@@ -38,6 +38,8 @@ class LineBatches(Dataset[Tensors]):
         for i, source in enumerate(config.sources):
             if source.format == "fonts":
                 self.sources.append(TypesetPhrases(Path(source.path), config.alphabet, phrases))
+            elif source.format == "fc_a":
+                self.sources.append(PenLabels(Path(source.path), source.hold_out))
             else:
                 self.sources.append(
                     real.get(i) or ComposedSymbols(Path(source.path) if source.path else None, phrases)

@@ -14,6 +14,7 @@ from runtime.geometry import Array, bounding_box, box_centres, box_sizes
 from runtime.ink import to_grey
 from runtime.inputs import open_page
 from runtime.inputs.inkml import parse_inkml, read_traces
+from training.config import SourceConfig
 from training.data.drawing import Word
 from training.data.hdbpmn import read_hdbpmn
 from training.data.ink_groups import label_of, read_groups
@@ -22,6 +23,7 @@ from training.reader.phrases import Phrases
 from training.synthesis.alphabet import GLYPHS
 from training.synthesis.hand import Hand, Strokes
 from training.synthesis.lettering import glyph
+from training.synthesis.pen_pages import read_pen_pages
 from training.synthesis.sketch import render
 
 Line = tuple[Array, str]  # a picture, and what it says
@@ -103,6 +105,28 @@ class InkWords:
         return _drawn(strokes, rng), label
 
 
+class PenLabels:
+    """FC_A's labels of one line: real code, in real hands."""
+
+    def __init__(self, file: Path, hold_out: int) -> None:
+        self._labels = []
+        for page in read_pen_pages(SourceConfig(path=str(file), hold_out=hold_out)):
+            for index, strokes in page.strokes.items():
+                symbol = page.labelled.symbols[index]
+                width, height = box_sizes(symbol.box)
+                text = (symbol.text or "").replace("delta", "Δ") if symbol.role == "text" else ""
+                # The data marks no line breaks, but two lines are too tall for their number of characters.
+                # Roots, powers and fractions are spelled out, and not written so.
+                if text and width > 0.33 * height * len(text) and not re.search(r"sqrt|[/^]", text):
+                    self._labels.append((strokes, text))
+        # Long ones hold the operators.
+        self._shares = np.cumsum([len(text) for _, text in self._labels])
+
+    def __call__(self, rng: Generator) -> Line:
+        strokes, text = self._labels[np.searchsorted(self._shares, rng.random() * self._shares[-1])]
+        return _drawn(strokes, rng), text
+
+
 class ComposedSymbols:
     """Random phrases, put together from CROHME's handwritten symbols and the stroke alphabet."""
 
@@ -124,6 +148,8 @@ class ComposedSymbols:
     def __call__(self, rng: Generator) -> Line:
         hand, real_share = Hand(rng), rng.choice([0.3, 0.8, 1])
         spacing, small = rng.uniform(0.06, 0.35), rng.uniform(1, 1.45)
+        raised = rng.uniform(0, 0.3) * (rng.random() < 0.3)  # some hands set their tails on the line
+        letter_size = hand.letter_size * [np.exp(rng.uniform(-0.1, 0.4)), 1]
         x, strokes, text = 0.0, Strokes(), ""
         for character in self._phrases(rng):
             shape = self._character(character, rng.random() < real_share, rng)
@@ -132,8 +158,8 @@ class ComposedSymbols:
             elif shape:
                 is_index = character.isdigit() and text in tuple("qsSQzp") and rng.random() < 0.5
                 zoom = 0.6 if is_index else small if character in "aceimnorsuvwxz" else 1
-                size = zoom * np.exp(rng.normal(0, 0.04 + 0.04 * hand.shake, 2)) * hand.letter_size
-                baseline = rng.normal(0.25 * is_index, 0.03 * hand.shake)
+                size = zoom * np.exp(rng.normal(0, 0.04 + 0.04 * hand.shake, 2)) * letter_size
+                baseline = rng.normal(0.25 * is_index - raised * (character in "gjpqy"), 0.03 * hand.shake)
                 shape = shape.placed(size, np.array([x, baseline - size[1]]))
                 strokes, x = strokes + shape, shape.points[:, 0].max() + spacing * rng.uniform(0.6, 1.4)
             text += character * (character == " " or shape is not None)

@@ -19,6 +19,23 @@ _ACCENTED = {
     "s": "ß",
 }
 _OPERATORS = ["=", "=", "==", "==", "<", "<=", "<=", ">", ">=", "+", "+", "-", "*", "*", "/", "%", "%", "!="]
+_FUNCTIONS = [
+    "abs",
+    "cos",
+    "input",
+    "int",
+    "len",
+    "log",
+    "max",
+    "min",
+    "mod",
+    "pow",
+    "print",
+    "read",
+    "sin",
+    "sqrt",
+    "sum",
+]
 _RARE_OPERATORS = ["≤", "≥", "≠", "←", "×", "÷", "^", ":=", "+=", "&", "|", "\\", "_", "->", "#", "@", "$"]
 
 
@@ -41,6 +58,9 @@ class Phrases:
             rare = (f"{letter.upper()}[{pick('ijk1n')}]", f"{number}.{rng.integers(10)}", letter.upper())
             return pick((letter, letter, number, number, self.word(rng, 5), self.word(rng, 5), pick(rare)))
 
+        def variable() -> str:
+            return pick((pick("abcijkmnxy"), self.word(rng, 4), self.word(rng, 4) + pick("tttlnrs")))
+
         def operator(options: Sequence[str] = _OPERATORS) -> str:
             sign = pick(_RARE_OPERATORS if rng.random() < 0.08 else options)
             return f" {sign} " if spaced else sign
@@ -60,7 +80,9 @@ class Phrases:
             lambda: term() + operator() + term(),
             lambda: term() + operator() + term() + pick(("", "", "?", ";", "++")),
             lambda: term() + operator("=") + term() + operator("++-*/%") + term(),
-            lambda: f"{self.word(rng, 6)}({term()})",
+            lambda: (name := variable()) + operator(["="]) + name + operator("+++-*/") + term(),
+            lambda: variable() + operator(["<=", "<=", ">=", "==", "<", ">", "!="]) + term(),
+            lambda: f"{pick((self.word(rng, 6), pick(_FUNCTIONS), pick(_FUNCTIONS).capitalize()))}({term()})",
             lambda: pick((",", ", ")).join(term() + operator("=") + term() for _ in range(2)),
             lambda: pick("qqqqsSQzp") + pick("0123456789"),
             lambda: ",".join(pick("aabbc001εxyλ") for _ in range(rng.integers(1, 4))),
