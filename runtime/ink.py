@@ -10,6 +10,7 @@ from runtime.geometry import Array
 _THUMBNAIL_SIDE = 256
 _WIDEST_STROKE = np.ones((7, 7), np.uint8)  # in thumbnail pixels
 _DARKEST_PAPER = 40  # keeps sensor noise in deep shadow from turning into ink
+_WHITE = 253
 _FAINTEST_PEN = 32
 CLEAN_SHARE = 0.85  # of a clean page is bare
 
@@ -22,7 +23,7 @@ def extract_ink(picture: Array) -> Array:
         picture, sample = cv2.bitwise_not(picture), cv2.bitwise_not(sample)
     grey = to_grey(picture)
     paper = _bare_paper(to_grey(sample) if step > 2 else grey)
-    if paper.min() < 255:  # a clean scan needs no division
+    if paper.min() < _WHITE:  # a clean scan needs no division
         grey = cv2.divide(grey, cv2.resize(paper, grey.shape[::-1]), scale=255)
     return cv2.bitwise_not(grey)
 
@@ -30,7 +31,7 @@ def extract_ink(picture: Array) -> Array:
 def is_clean(ink: Array) -> bool:
     """Whether the page has no marks but its strokes, as a scan or a drawing program's has not."""
     sample = _every(ink, 4)
-    return bool(np.count_nonzero(sample < 3) >= CLEAN_SHARE * sample.size)
+    return bool(np.count_nonzero(sample <= 255 - _WHITE) >= CLEAN_SHARE * sample.size)
 
 
 def shrink(image: Array, size_wh: tuple[int, int]) -> Array:

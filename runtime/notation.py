@@ -21,6 +21,7 @@ class NodeKind:
     has_trigger: bool = False
     entries: tuple[int, int] = (0, 99)  # the usual range, in edges of the first kind
     exits: tuple[int, int] = (0, 99)
+    starts_or_ends: bool = False  # a flow seldom runs through it
     mark: str = ""  # a sign drawn inside the shape
 
 

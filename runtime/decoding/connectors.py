@@ -8,22 +8,17 @@ import numpy as np
 from runtime.card import DiagramCard
 from runtime.decoding.cells import HERE, LineCells, cells_on_lines
 from runtime.decoding.detection import Detection, stack_boxes, with_evidence
+from runtime.decoding.extents import voted_boxes
 from runtime.decoding.loops import with_loops
-from runtime.decoding.maps import cells_at, log_softmax, side_weights, sigmoid
+from runtime.decoding.maps import cells_at, log_softmax, sigmoid
 from runtime.decoding.tracing import find_ways, tip_cost
-from runtime.geometry import (
-    Array,
-    box_centres,
-    box_sizes,
-    lengths,
-)
+from runtime.geometry import Array, box_centres, box_sizes
 from runtime.paths import Paths
 
 _SHARED_WAY = 6.5  # the log-odds lost by running along other connectors all the way
 _WALL = 2.0  # in heat
 _LEAST_TIP = 0.15
 _LEAST_SCORE = 0.2
-_HEAD_ROOM = np.array([25, 25, 0, 0])
 
 
 def decode_connectors(maps: dict[str, Array], card: DiagramCard, found: list[Detection]) -> list[Detection]:
@@ -85,7 +80,7 @@ def _traced(
     paths, starts = Paths([paths.each[i] for i in chosen[kept]]), counts.cumsum() - counts
     heats = line.heat[cells, None]
     votes = log_softmax(np.add.reduceat(heats * line.kinds[cells], starts) / np.add.reduceat(heats, starts))
-    voted = _boxes(line.boxes[cells], heats, here[cells], paths, counts)
+    voted = voted_boxes(line, cells, counts, paths)
     return [Detection("edge", *edge) for edge in zip(voted, lowered, votes, paths.each)]
 
 
@@ -116,16 +111,6 @@ def _scores(disagreement: Array, tip_heat: Array, line_heat: Array, starts: Arra
     means = np.add.reduceat(line_heat, starts) / np.diff(starts, append=len(line_heat))
     line = 5 * means + 1.2 * np.minimum.reduceat(line_heat, starts)
     return sigmoid(2.3 * np.sqrt(tip_heat).sum(1) + line - 0.04 * disagreement - 5.2)
-
-
-def _boxes(boxes: Array, heat: Array, seen_from: Array, paths: Paths, counts: Array) -> Array:
-    """The first three have a row for each voter, and `counts` says how many each path has."""
-    hulls, starts = paths.boxes, counts.cumsum() - counts
-    sees_head = 1 + 6 * np.exp(-lengths(seen_from - paths.ends[:, 1].repeat(counts, 0)) / 15)
-    weights = heat * sees_head[:, None] * side_weights(hulls.repeat(counts, 0), seen_from)
-    # The box holds the path, and reaches beyond it by an arrowhead at most.
-    means = np.add.reduceat(weights * boxes, starts) / np.add.reduceat(weights, starts)
-    return np.minimum(np.maximum(means, hulls - _HEAD_ROOM), hulls + _HEAD_ROOM[::-1])
 
 
 def _without_repeats(each: list[Array], scores: Array) -> tuple[list[int], list[float]]:

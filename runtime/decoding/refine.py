@@ -17,13 +17,15 @@ from runtime.notation import ROLES
 Look = Callable[[str, Array], dict[str, Array]]  # a network's name, and the grids of its crops
 _SAY_IN_KIND = 0.6  # against the detector's 1: a crop has lost the shape's proportions
 _LEAST_FIT = 0.2
+_SURE, _SURE_KIND = 0.8, -0.05  # a score, and a log-probability
 _SETTLED = 0.05  # a box with less doubt needs no second look
 
 
 def refine(detections: list[Detection], look: Look, pixel: float, card: DiagramCard) -> list[Detection]:
     """`detections` are in the pixels of the ink, `pixel` of which make one of the detector's."""
-    refined = [detection for detection in detections if detection.container]
-    rest = [detection for detection in detections if not detection.container]
+    refined, rest = list[Detection](), list[Detection]()
+    for detection in detections:
+        (refined if detection.container or _is_plain_node(detection, card) else rest).append(detection)
     for start in range(0, len(rest), MOST_CROPS):
         batch = rest[start : start + MOST_CROPS]
         roles = np.array([ROLES.index(detection.role) for detection in batch])
@@ -40,6 +42,14 @@ def refine(detections: list[Detection], look: Look, pixel: float, card: DiagramC
             box, score = box if fit > _LEAST_FIT else seen.box, with_evidence(seen.score, 2.5 * (fit - 1))
             refined.append(Detection(seen.role, box, score, own_kinds, seen.points, False, trigger, doubt))
     return refined
+
+
+def _is_plain_node(detection: Detection, card: DiagramCard) -> bool:
+    """Whether the detector has said all there is to say. A pixel on a node's side matters to nobody."""
+    if detection.role != "node" or detection.score < _SURE or detection.kinds.max() < _SURE_KIND:
+        return False
+    notation, kind = card.node_classes[detection.kinds.argmax()]
+    return not card.notation(notation).node_kind(kind).has_trigger
 
 
 def _settle(boxes: Array, roles: Array, pixel: float, look: Look, has_inspector: bool) -> tuple[Array, ...]:

@@ -39,4 +39,5 @@ def weigh_nodes(nodes: list[Detection], links: list[Link], notation: Notation) -
 def _surprises(kind: NodeKind, entries: int, exits: int) -> float:
     """An edge too many is a surprise. One too few is less of one, as it may have been missed."""
     too_many = (entries > kind.entries[1]) + (exits > kind.exits[1])
-    return too_many + 0.8 * ((entries < kind.entries[0]) + (exits < kind.exits[0]))
+    runs_through = kind.starts_or_ends and entries > 0 and exits > 0
+    return too_many + 0.8 * ((entries < kind.entries[0]) + (exits < kind.exits[0]) + runs_through)
