@@ -12,7 +12,7 @@ from runtime.decoding.boxes import decode_boxes
 from runtime.decoding.connectors import decode_connectors
 from runtime.decoding.detection import Detection, moved, stack_boxes
 from runtime.decoding.embeddings import decode_by_embedding
-from runtime.decoding.refine import refine
+from runtime.decoding.refine import inspect, refine
 from runtime.decoding.strokes import fit_to_strokes, needs_fitting
 from runtime.geometry import Array, bounding_box, box_sizes, typical_size
 from runtime.notation import Notation
@@ -50,8 +50,9 @@ def detect(viewer: Viewer, notation: Notation | None) -> Findings:
     lap("keypoints")
     if card.has_refiner:
         found = refine(found, viewer.on_crops, view.pixel, card)
-    if any(map(needs_fitting, found)) and (ink := viewer.clean_ink()) is not None:
-        found = fit_to_strokes(found, ink, view.pixel)
+    if viewer.is_clean():  # on a photo, going by single strokes does more harm than good
+        found = inspect(found, viewer.on_crops, view.pixel) if card.has_inspector else found
+        found = fit_to_strokes(found, viewer.ink(), view.pixel) if any(map(needs_fitting, found)) else found
     lap("refiner")
     found = moved(found, view.ink_to_page)
     return Findings(found, notation or choose_notation(found, card), 1 / float(view.scale.mean()))

@@ -96,8 +96,12 @@ class Viewer(ABC):
         """(H, W) uint8."""
 
     @abstractmethod
-    def clean_ink(self) -> Array | None:
-        """The ink, if the page has no marks but its strokes."""
+    def ink(self) -> Array:
+        """(H, W) uint8."""
+
+    @abstractmethod
+    def is_clean(self) -> bool:
+        """Whether the page has no marks but its strokes."""
 
 
 class HostViewer(Viewer):
@@ -143,5 +147,8 @@ class HostViewer(Viewer):
         self._cropper = self._cropper or Cropper(self._ink)
         return self._networks[part](self._cropper(grids))
 
-    def clean_ink(self) -> Array | None:
-        return self._ink if is_clean(self._ink) else None
+    def ink(self) -> Array:
+        return self._ink
+
+    def is_clean(self) -> bool:
+        return is_clean(self._ink)

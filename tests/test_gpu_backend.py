@@ -91,7 +91,7 @@ def test_the_kernels_see_what_the_host_sees(builds, photo, ink, kind):
                 grids = cut(boxes * views[1].pixel, views[1].pixel)
                 sides = [viewer.on_crops(part, grids)["sides"] for viewer in (device, host)]
                 assert np.abs(sides[0] - sides[1]).mean() < 0.05
-        assert (device.clean_ink() is None) == (kind != "scan")
+        assert device.is_clean() == (kind == "scan")
 
 
 def test_a_frame_on_the_gpu_stays_there_and_another_crosses_once(builds, recognizer, photo):

@@ -235,6 +235,8 @@ class _DeviceViewer(Viewer):
     def tensor(self) -> Array:
         return self._look.fetch(self._look.tensor, self._view.size)
 
-    def clean_ink(self) -> Array | None:
-        is_clean = self._look.totals[TOTALS.index("bare")] >= CLEAN_SHARE * self._view.ink_size.prod()
-        return self._look.fetch(self._look.ink, self._view.ink_size) if is_clean else None
+    def ink(self) -> Array:
+        return self._look.fetch(self._look.ink, self._view.ink_size)
+
+    def is_clean(self) -> bool:
+        return bool(self._look.totals[TOTALS.index("bare")] >= CLEAN_SHARE * self._view.ink_size.prod())

@@ -25,15 +25,15 @@ sources:
   - &hdbpmn
     format: hdbpmn
     path: $DRAWNNET_DATA/hdbpmn
-    weight: 30
+    weight: 32
     flip: [0.3, 0.4]
     name: hdBPMN
     credit: Schäfer, van der Aa, Leopold and Stuckenschmidt
     terms: CC BY 4.0
-  - {format: synthetic, notation: flowchart, weight: 20, photograph: 0.75, flip: [0, 0]}
-  - {format: synthetic, notation: automaton, weight: 8, photograph: 0.6, flip: [0.05, 0]}
-  - {format: synthetic, notation: bpmn, weight: 3, photograph: 0.8, flip: [0.1, 0.1]}
-  - {format: redrawn, notation: flowchart, weight: 20, photograph: 0.15, flip: [0, 0]}
+  - {format: synthetic, notation: flowchart, weight: 17, photograph: 0.75, flip: [0, 0]}
+  - {format: synthetic, notation: automaton, weight: 6, photograph: 0.6, flip: [0.05, 0]}
+  - {format: synthetic, notation: bpmn, weight: 7, photograph: 0.8, flip: [0.1, 0.1]}
+  - {format: redrawn, notation: flowchart, weight: 19, photograph: 0.15, flip: [0, 0]}
   - {format: no_diagram, weight: 2, photograph: 0.5, flip: [0, 0]}
 material:
   strokes: *fc_a

@@ -12,9 +12,19 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 from PIL import Image
+from scipy.sparse.csgraph import connected_components
 
 from runtime.errors import InputError
-from runtime.geometry import Array, bounding_box, box_areas, box_centres, box_corners, lengths
+from runtime.geometry import (
+    Array,
+    bounding_box,
+    box_areas,
+    box_centres,
+    box_corners,
+    box_gaps,
+    box_sizes,
+    lengths,
+)
 from training.data.drawing import LabelledPage, Symbol, Word
 
 _NODE_KINDS = {
@@ -143,14 +153,25 @@ def _group_words(words: list[Word], symbols: list[Symbol], label_areas: Array) -
         areas = box_areas(label_areas)
         cost = outside + 1.5 * unnamed + 0.3 * np.log(areas / areas.max() + 1e-6)
         boxes[int(cost.argmin())].append(word)
-    return [
-        Symbol(
-            "text",
-            "text",
-            box_corners(bounding_box(np.concatenate([box_corners(word.box) for word in own]))),
-            owner=owner,
-            text=symbols[owner].text,
-            words=tuple(own),
-        )
-        for owner, own in boxes.items()
-    ]
+    texts = []
+    for owner, own in boxes.items():
+        label, *strays = sorted(_standing_together(own), key=lambda group: -_letters_of(names[owner], group))
+        texts.append(replace(_text_of(label), owner=owner, text=symbols[owner].text))
+        texts += map(_text_of, strays)
+    return texts
+
+
+def _standing_together(words: list[Word]) -> list[list[Word]]:
+    """A remark or a crossed-out word belongs to no name, and would stretch the nearest label's box."""
+    boxes = np.array([word.box for word in words])
+    count, groups = connected_components(box_gaps(boxes[:, None], boxes) < 2 * box_sizes(boxes).min(1).mean())
+    return [[word for word, own in zip(words, groups) if own == group] for group in range(count)]
+
+
+def _letters_of(name: str, words: list[Word]) -> int:
+    return sum(len(word.text) for word in words if word.text.lower() in name)
+
+
+def _text_of(words: list[Word]) -> Symbol:
+    box = bounding_box(np.concatenate([box_corners(word.box) for word in words]))
+    return Symbol("text", "text", box_corners(box), words=tuple(words))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 from numpy.random import Generator
 
 from runtime.errors import InputError
@@ -17,6 +19,7 @@ from training.data.hdbpmn import read_hdbpmn
 from training.data.tracing import load_drawing
 
 _DRAWINGS_IN_MEMORY = 600  # for each source and worker; about a megabyte each
+_MOST_REPEATS = 3
 
 
 def training_pages(source: SourceConfig) -> list[LabelledPage]:
@@ -34,15 +37,20 @@ def training_pages(source: SourceConfig) -> list[LabelledPage]:
 
 
 class FileSource:
-    """A data set on disk."""
+    """A data set on disk. Pages that hold a rare kind of symbol come up more often."""
 
     def __init__(self, source: SourceConfig) -> None:
         self.pages = training_pages(source)
+        kinds = [{symbol.kind for symbol in page.symbols} for page in self.pages]
+        counts = Counter(kind for own in kinds for kind in own)
+        rarest = np.array([min((counts[kind] for kind in own), default=len(kinds)) for own in kinds])
+        weights = np.sqrt(np.clip(0.6 * len(kinds) / rarest, 1, _MOST_REPEATS**2))
+        self._chances = weights / weights.sum()
         self._follow_ink = source.format == "coco"
         self.drawing = lru_cache(_DRAWINGS_IN_MEMORY)(self._load)
 
     def __call__(self, rng: Generator) -> Drawing:
-        return self.drawing(int(rng.integers(len(self.pages))))
+        return self.drawing(int(rng.choice(len(self.pages), p=self._chances)))
 
     def _load(self, index: int) -> Drawing:
         return load_drawing(self.pages[index], self._follow_ink)

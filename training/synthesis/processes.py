@@ -20,7 +20,7 @@ _STEPS = {
     "exclusive_gateway": 0.05,
     "parallel_gateway": 0.05,
 }
-_SIZES = {"task": (105, 68), "subprocess": (110, 80), "data_object": (32, 44), "annotation": (85, 45)}
+_SIZES = {"task": (105, 68), "subprocess": (110, 80), "data_object": (32, 44)}
 _HEADER = 36
 
 
@@ -41,7 +41,9 @@ def draw_process(sketch: Sketch) -> None:
         _join(sketch, "sequence_flow", source, target, curvy)
     tasks = [node for node, kind in zip(flow, kinds) if kind in ("task", "subprocess")]
     for _ in range(rng.integers(5) if tasks else 0):
-        _add_attachment(sketch, tasks, curvy)
+        _add_data(sketch, tasks, curvy)
+    for node in rng.choice(tasks + flow, rng.integers(4)).tolist():
+        _add_annotation(sketch, node)
     for node, symbol in enumerate(list(sketch.symbols)):
         if symbol.kind.endswith(("_event", "data_object", "data_store")) and rng.random() < 0.85:
             _label_outside(sketch, node)
@@ -67,8 +69,10 @@ def _size(sketch: Sketch, kind: str) -> Array:
 
 
 def _words(sketch: Sketch, rows: int) -> Strokes:
-    text = "\n".join(random_word(sketch.rng) for _ in range(sketch.rng.integers(1, rows + 1)))
-    return sketch.lettering(text, sketch.rng.uniform(10, 14), "word" if rows == 1 else "")
+    rng = sketch.rng
+    counts = rng.choice([1, 1, 2], rng.integers(1, rows + 1))
+    text = "\n".join(" ".join(random_word(rng, 10 - 2 * count) for _ in range(count)) for count in counts)
+    return sketch.lettering(text, rng.uniform(10, 14), "word" if rows == 1 else "")
 
 
 def _add_node(sketch: Sketch, kind: str, size: Array, centre: Array) -> int:
@@ -77,10 +81,8 @@ def _add_node(sketch: Sketch, kind: str, size: Array, centre: Array) -> int:
         special = "terminate" if kind == "end_event" else "timer"
         trigger = str(sketch.rng.choice(["none", "message", special]))
         strokes += trigger_mark(trigger, size, sketch.hand).placed(1, -size / 2)
-    # An annotation's bracket is only its left side.
-    outline = box_corners(np.hstack([centre - size / 2, centre + size / 2])) if kind == "annotation" else None
-    node = sketch.add("node", kind, strokes.placed(1, centre), outline=outline, trigger=trigger)
-    if kind in ("task", "subprocess", "annotation"):
+    node = sketch.add("node", kind, strokes.placed(1, centre), trigger=trigger)
+    if kind in ("task", "subprocess"):
         label = _words(sketch, 3 if kind == "task" else 2)
         fit = np.minimum(1, 0.85 * size / box_sizes(bounding_box(label.points)))
         sketch.add("text", "text", label.placed(fit, centre - [0, 8 * (kind == "subprocess")]), owner=node)
@@ -88,7 +90,7 @@ def _add_node(sketch: Sketch, kind: str, size: Array, centre: Array) -> int:
 
 
 def _label_outside(sketch: Sketch, node: int) -> None:
-    label, box = _words(sketch, 2), sketch.symbols[node].box
+    label, box = _words(sketch, sketch.rng.choice([2, 2, 5])), sketch.symbols[node].box
     reach = (box_sizes(box) + box_sizes(bounding_box(label.points))) / 2 + sketch.rng.uniform(4, 10)
     for side in SIDES[[0, 2, 1, 3]]:
         if sketch.try_text(label.placed(1, box_centres(box) + side * reach), node):
@@ -104,7 +106,8 @@ def _join(sketch: Sketch, kind: str, source: int, target: int, curvy: bool) -> N
 def _add_edge(sketch: Sketch, kind: str, route: Array, source: int, target: int) -> int:
     hand, rng = sketch.hand, sketch.rng
     path = hand.line(route)
-    strokes = Strokes((path,)) if kind == "sequence_flow" else hand.dashes(path, rng.uniform(8, 20))
+    is_solid = kind == "sequence_flow" or (kind == "association" and rng.random() < 0.4)
+    strokes = Strokes((path,)) if is_solid else hand.dashes(path, rng.uniform(8, 20))
     if kind == "message_flow" and rng.random() < 0.6:
         strokes += Strokes((path[0] + (ellipse(count=10) - 0.5) * rng.uniform(5, 10),))
     if kind != "association":
@@ -114,10 +117,10 @@ def _add_edge(sketch: Sketch, kind: str, route: Array, source: int, target: int)
     )
 
 
-def _add_attachment(sketch: Sketch, tasks: list[int], curvy: bool) -> None:
+def _add_data(sketch: Sketch, tasks: list[int], curvy: bool) -> None:
     rng = sketch.rng
     task = int(rng.choice(tasks))
-    kind = str(rng.choice(["data_object", "data_store", "annotation"], p=[0.55, 0.25, 0.2]))
+    kind = str(rng.choice(["data_object", "data_store"], p=[0.7, 0.3]))
     size = _size(sketch, kind)
     centre = box_centres(sketch.symbols[task].box) + [
         rng.normal(0, 60),
@@ -126,12 +129,26 @@ def _add_attachment(sketch: Sketch, tasks: list[int], curvy: bool) -> None:
     if not sketch.is_free(np.hstack([centre - size / 2 - 10, centre + size / 2 + 10])):
         return
     node = _add_node(sketch, kind, size, centre)
-    if kind == "annotation":
-        _join(sketch, "association", task, node, curvy)
-        return
     for user in dict.fromkeys([task, *rng.choice(tasks, rng.integers(3)).tolist()]):
         source, target = (user, node) if rng.random() < 0.5 else (node, user)
         _join(sketch, "data_association", source, target, curvy)
+
+
+def _add_annotation(sketch: Sketch, node: int) -> None:
+    """A remark a short line away from its node. Its bracket hugs the words, and some writers leave it out."""
+    rng, label = sketch.rng, _words(sketch, 3)
+    size, side = box_sizes(bounding_box(label.points)) + rng.uniform(4, 14, 2), SIDES[rng.choice([0, 2])]
+    start = port(sketch, node, side, 0.6)
+    end = start + side * rng.uniform(14, 60) + [rng.normal(10, 18), 0]
+    corner = end - size * [0, 0.5 - side[1] * rng.uniform(0, 0.5)]
+    box, route = np.hstack([corner, corner + size]), np.array([start, end])
+    if not sketch.is_free(box) or not is_clear(sketch, route, 4):
+        return
+    bracket = sketch.shape("annotation", size) if rng.random() < 0.88 else Strokes()
+    centre = box_centres(box)
+    remark = sketch.add("node", "annotation", bracket.placed(1, centre), outline=box_corners(box))
+    sketch.add("text", "text", label.placed(1, centre + [2, 0]), owner=remark)
+    _add_edge(sketch, "association", route, node, remark)
 
 
 def _add_pools(sketch: Sketch, talkers: list[int], rows: Array) -> None:

@@ -107,7 +107,8 @@ def data_object(size: Array, hand: Hand) -> Strokes:
 
 
 def annotation(size: Array, hand: Hand) -> Strokes:
-    return _lines(size, hand, [[0.2, 0], [0, 0], [0, 1], [0.2, 1]])
+    top, bottom = np.minimum(hand.rng.uniform(5, 22) * hand.rng.uniform(0.7, 1.3, 2) / size[0], 0.5)
+    return _lines(size, hand, [[top, 0], [0, 0], [0, 1], [bottom, 1]])
 
 
 def _gateway(*marks: Array | list[list[float]]) -> Shape:
