@@ -26,7 +26,7 @@ _HEAD = 14
 def fit_to_strokes(detections: list[Detection], ink: Array, pixel: float) -> list[Detection]:
     """`detections` are in the pixels of `ink`, `pixel` of which make one of the detector's."""
     sure = [detection for detection in detections if detection.score > _SURE and not detection.container]
-    page = _Strokes(cv2.threshold(ink, 0.35 * int(ink[::4].max()), 255, cv2.THRESH_BINARY)[1], sure, pixel)
+    page = _Strokes(ink, sure, pixel)
     return [d.boxed(page.fit(d)) if needs_fitting(d) else d for d in detections]
 
 
@@ -35,8 +35,9 @@ def needs_fitting(detection: Detection) -> bool:
 
 
 class _Strokes:
-    def __init__(self, mask: Array, symbols: list[Detection], pixel: float) -> None:
-        self._mask, self._symbols, self._pixel = mask, symbols, pixel
+    def __init__(self, ink: Array, symbols: list[Detection], pixel: float) -> None:
+        self._ink, self._symbols, self._pixel = ink, symbols, pixel
+        self._faintest = int(0.35 * ink[::8].max())
         self._claims = stack_boxes(symbols) + pixel * _OUTWARDS
 
     def fit(self, own: Detection) -> Array:
@@ -54,15 +55,14 @@ class _Strokes:
 
     def _pieces_sticking_out(self, box: Array, head: Array | None) -> Iterator[tuple[Array, float, float]]:
         """Each one's box, its gap to `box`, and its share within that."""
-        (height, width), (x0, y0, x1, y1), pixel = self._mask.shape, box.tolist(), self._pixel
+        (height, width), (x0, y0, x1, y1), pixel = self._ink.shape, box.tolist(), self._pixel
         focus, reach = ([x0, y0, x1, y1], _REACH) if head is None else (head.tolist() * 2, _HEAD + _REACH)
         left, top = (max(0, int(side - reach * pixel)) for side in focus[:2])
         right, bottom = (
             max(0, min(most, int(side + reach * pixel))) for side, most in zip(focus[2:], (width, height))
         )
-        around = self._mask[top:bottom, left:right]
+        around = self._mask(left, top, right, bottom)
         if head is not None:  # an arrowhead touches its node, so take only what sticks out of the box
-            around = around.copy()
             a, b, c, d = (max(0, round(side)) for side in (x0 - left, y0 - top, x1 - left, y1 - top))
             around[b:d, a:c] = 0
         if not around.size:
@@ -82,9 +82,12 @@ class _Strokes:
                 inside = sum(x0 - 1 < x < x1 and y0 - 1 < y < y1 for x, y in zip(xs, ys)) / len(xs)
                 yield np.array([a, b, c, d], float), gap, inside
 
+    def _mask(self, x0: int, y0: int, x1: int, y1: int) -> Array:
+        return (self._ink[y0:y1, x0:x1] > self._faintest).view(np.uint8)
+
     def _tightened(self, box: Array) -> Array:
         x0, y0, x1, y1 = (max(0, round(side)) for side in box.tolist())
-        x, y, width, height = cv2.boundingRect(self._mask[y0:y1, x0:x1])
+        x, y, width, height = cv2.boundingRect(self._mask(x0, y0, x1, y1))
         inked = (
             np.array([x0 + x, y0 + y, x0 + x + width, y0 + y + height]) + _PADDING * self._pixel * _OUTWARDS
         )

@@ -10,16 +10,14 @@ from runtime.decoding.detection import Detection, moved, stack_boxes
 from runtime.decoding.maps import log_softmax
 from runtime.detect import Findings
 from runtime.diagram import Box, Diagram, Edge, Node, Point, Text
-from runtime.geometry import Array, bounding_box, box_areas, box_centres, overlap_areas, simplified
+from runtime.geometry import Array, box_areas, overlap_areas, simplified
 from runtime.graph.links import Link, link_connectors
-from runtime.graph.outlines import outline_distances
-from runtime.graph.owners import find_owners
 from runtime.graph.priors import weigh_nodes
+from runtime.graph.texts import choose_labels
 from runtime.inputs import Page
 from runtime.notation import NodeKind, Notation, Role
 
-LEAST_SCORES: dict[Role, float] = {"node": 0.4, "text": 0.3, "edge": 0.45}
-_FREE_TEXT_SCORE = 0.42  # outside a node, a doubtful text is often an arrowhead
+LEAST_SCORES: dict[Role, float] = {"node": 0.4, "text": 0.2, "edge": 0.45}
 _LONE_NODE_SCORE = 0.8
 
 
@@ -30,7 +28,6 @@ def build_diagram(page: Page, findings: Findings, card: DiagramCard) -> Diagram:
     nodes, texts, connectors = (_select(found, role, notation, card) for role in LEAST_SCORES)
     nodes, links = _link(nodes, connectors, notation)
     boxes, kinds = stack_boxes(nodes), _kinds_of(nodes, notation)
-    texts = _one_text_a_node(texts, boxes, kinds)
     diagram = Diagram(page.source, page.number, page.width, page.height, notation.name, style=notation)
     if not _is_diagram(nodes, links):
         return diagram
@@ -59,7 +56,7 @@ def build_diagram(page: Page, findings: Findings, card: DiagramCard) -> Diagram:
         box, score = box_of(link.connector), round(link.connector.score, 3)
         diagram.edges.append(Edge(f"e{i}", link.kind, source, f"n{link.target + 1}", box, points, score))
     ids = [node.id for node in diagram.nodes] + [edge.id for edge in diagram.edges]
-    for i, (text, owner) in enumerate(zip(texts, find_owners(texts, boxes, kinds, paths)), 1):
+    for i, (text, owner) in enumerate(choose_labels(texts, boxes, kinds, paths), 1):
         owner_id = None if owner is None else ids[owner]
         diagram.texts.append(Text(f"t{i}", box_of(text), round(float(text.score), 3), owner=owner_id))
     return diagram
@@ -96,21 +93,6 @@ def _select(found: list[Detection], role: Role, notation: Notation, card: Diagra
         chosen.sort(key=lambda d: -d.score)
         chosen = [d for d, kept in zip(chosen, keep_best(_conflicts(chosen))) if kept]
     return sorted(chosen, key=lambda d: (d.box[1], d.box[0]))
-
-
-def _one_text_a_node(texts: list[Detection], boxes: Array, kinds: list[NodeKind]) -> list[Detection]:
-    """Words that stand far apart in one node are still one label."""
-    if not texts or not kinds:
-        return texts
-    inside = outline_distances(box_centres(stack_boxes(texts)), boxes, kinds) < -3
-    inside &= np.array([not kind.container for kind in kinds])
-    labels: dict[int, Detection] = {}
-    for index, (text, row) in enumerate(zip(texts, inside)):
-        key = int(row.argmax()) if row.any() else -1 - index
-        first = labels.setdefault(key, text)
-        if first is not text:
-            labels[key] = first.boxed(bounding_box(np.reshape([first.box, text.box], (4, 2))))
-    return [label for key, label in labels.items() if key >= 0 or label.score >= _FREE_TEXT_SCORE]
 
 
 def _conflicts(detections: list[Detection]) -> Array:

@@ -187,5 +187,5 @@ def _without_doubles(links: list[Link]) -> list[Link]:
 def _is_double(link: Link, rival: Link) -> bool:
     gaps = project_onto_path(resample(_path(link.connector), 4), _path(rival.connector))[0]
     if link.source == rival.source:
-        return bool(gaps.min() < _TOUCHING / 2 or np.median(gaps) < _TOUCHING)
-    return bool(np.median(gaps) < _TOUCHING / 2.5)
+        return bool(gaps.min() < _TOUCHING / 2 or np.mean(gaps < _TOUCHING) > 0.5)
+    return bool(np.mean(gaps < _TOUCHING / 2.5) > 0.5)

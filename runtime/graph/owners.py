@@ -22,31 +22,33 @@ _TOO_FAR = 60.0
 _BESIDE = 20.0  # a frame's box may stop short of its header
 
 
-def find_owners(
-    texts: list[Detection], boxes: Array, kinds: list[NodeKind], paths: list[Array]
-) -> list[int | None]:
-    """For each text, an index into the nodes followed by the paths, or None for a free text."""
-    if not texts or not kinds:
-        return [None] * len(texts)
+def owner_costs(texts: list[Detection], boxes: Array, kinds: list[NodeKind], paths: list[Array]) -> Array:
+    """(texts, nodes and then paths): the log-odds against each pair. There is a text and a node at least."""
     own = stack_boxes(texts)
     aims = np.array(
         [c if text.points is None else text.points[0] for text, c in zip(texts, box_centres(own))]
     )
-    is_within = outline_distances(box_centres(own), boxes, kinds) < 0
     containers = np.array([kind.container for kind in kinds])
-    gaps = box_gaps(own[:, None], boxes)
-    costs = np.where(gaps < _TOO_FAR, _node_clues(own, aims, boxes, kinds, gaps) @ _NODE_COSTS, np.inf)
+    holds = outline_distances(box_centres(own), boxes, kinds) < 0
+    holds &= [not (kind.label_outside or kind.container) for kind in kinds]
+    gaps, costs = box_gaps(own[:, None], boxes), np.where(holds, _WITHIN, np.inf)
+    is_loose = ~holds.any(1, keepdims=True)
+    # A node that holds its label has no other.
+    if (is_open := is_loose & ~holds.any(0) & (gaps < _TOO_FAR)).any():
+        costs = np.where(is_open, _node_clues(own, aims, boxes, kinds, gaps) @ _NODE_COSTS, costs)
     if containers.any():
         clues = _container_clues(own, boxes, containers)
         costs[:, containers] = np.where(gaps[:, containers] < _BESIDE, clues @ _CONTAINER_COSTS, np.inf)
-    costs[is_within & ~containers & [not kind.label_outside for kind in kinds]] = _WITHIN
-    if paths:
-        costs = np.hstack([costs, _edge_clues(own, aims, Paths(paths)) @ _EDGE_COSTS])
-    return _assign(costs, box_gaps(own[:, None], own) > 0.5 * box_sizes(own).min(1))
+    if not paths or not is_loose.any():
+        return costs
+    return np.hstack([costs, _edge_clues(own, aims, Paths(paths)) @ _EDGE_COSTS])
 
 
 def _stacked(*clues: Array | float) -> Array:
-    return np.stack(np.broadcast_arrays(*clues), -1)
+    stacked = np.empty((*np.broadcast(*clues).shape, len(clues)))
+    for index, clue in enumerate(clues):
+        stacked[..., index] = clue
+    return stacked
 
 
 def _node_clues(own: Array, aims: Array, boxes: Array, kinds: list[NodeKind], gaps: Array) -> Array:
@@ -119,8 +121,10 @@ def _edge_clues(own: Array, aims: Array, paths: Paths) -> Array:
     )
 
 
-def _assign(costs: Array, are_apart: Array) -> list[int | None]:
+def assign_owners(costs: Array, texts: list[Detection]) -> list[int | None]:
     """The surest pair first. An owner seldom has a second text, unless that goes on from the first."""
+    own = stack_boxes(texts)
+    are_apart = box_gaps(own[:, None], own) > 0.5 * box_sizes(own).min(1)
     owners: list[int | None] = [None] * len(costs)
     while costs.min() < 0:
         text, owner = divmod(int(costs.argmin()), costs.shape[1])

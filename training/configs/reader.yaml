@@ -14,14 +14,14 @@ pretrained:
 sources:
   - format: hdbpmn
     path: $DRAWNNET_DATA/hdbpmn
-    weight: 44
+    weight: 50
     name: hdBPMN
     credit: Schäfer, van der Aa, Leopold and Stuckenschmidt
     terms: CC BY 4.0
-  - {format: imadoc, path: $DRAWNNET_DATA/imadoc, weight: 5, name: ImadocSen-OnDB, credit: IRISA, terms: none stated}
+  - {format: imadoc, path: $DRAWNNET_DATA/imadoc, weight: 4, name: ImadocSen-OnDB, credit: IRISA, terms: none stated}
   - format: symbols
     path: $DRAWNNET_DATA/crohme/train
-    weight: 28
+    weight: 26
     name: CROHME
     credit: The CROHME organisers and contributing labs
     terms: research only
@@ -32,7 +32,7 @@ sources:
     name: FC_A
     credit: Awal, Feng, Mouchère and Viard-Gaudin 2011; COCO form by Schäfer, Keuper and Stuckenschmidt 2021
     terms: CC BY-NC-SA 3.0
-  - {format: fonts, path: $DRAWNNET_DATA/fonts, weight: 14, name: Fonts, credit: Debian's font packages, terms: free font licences}
+  - {format: fonts, path: $DRAWNNET_DATA/fonts, weight: 11, name: Fonts, credit: Debian's font packages, terms: free font licences}
 steps: 1000000
 minutes: 90
 batch_size: 32

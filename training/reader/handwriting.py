@@ -18,7 +18,7 @@ from training.config import SourceConfig
 from training.data.drawing import Word
 from training.data.hdbpmn import read_hdbpmn
 from training.data.ink_groups import label_of, read_groups
-from training.reader.looks import in_another_hand, photographed, reframed
+from training.reader.looks import in_another_hand, photographed, reframed, struck_out
 from training.reader.phrases import Phrases
 from training.synthesis.alphabet import GLYPHS
 from training.synthesis.hand import Hand, Strokes
@@ -81,6 +81,8 @@ class PhotographedWords:
         if rng.random() < 0.5:
             words = [words[rng.integers(len(words))]]
         box = bounding_box(np.concatenate([word.box.reshape(2, 2) for word in words]))
+        if rng.random() < 0.05 and len((struck := words[rng.integers(len(words))]).text) > 2:
+            block, words = struck_out(block, struck.box, rng), [word for word in words if word is not struck]
         return in_another_hand(reframed(block, box, rng), rng), " ".join(word.text for word in words)
 
 

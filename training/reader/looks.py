@@ -39,6 +39,21 @@ def in_another_hand(line: Array, rng: Generator) -> Array:
     return line
 
 
+def struck_out(picture: Array, box: Array, rng: Generator) -> Array:
+    """With the word in `box` crossed out in its own pen: by strokes along it, or by a zigzag."""
+    x0, y0, x1, y1 = box.clip(0).astype(int)
+    pen, height = float(np.percentile(picture[y0 : y1 + 1, x0 : x1 + 1], 3)), y1 - y0
+    if rng.random() < 0.6:
+        xs = np.resize([x0, x1], rng.integers(3, 8))
+        ys = (y0 + y1) / 2 + rng.normal(0, 0.14 * height, len(xs))
+    else:
+        xs = np.linspace(x0, x1, 4 + int(rng.uniform(4, 9) * (x1 - x0) / max(height, 1)))
+        ys = y0 + height * np.resize([0.15, 0.85], len(xs))
+    points = np.column_stack([xs, ys]) + rng.normal(0, 0.09 * height, (len(xs), 2))
+    width = max(1, round(height * rng.uniform(0.03, 0.08)))
+    return cv2.polylines(picture.copy(), [points.astype(np.int32)], False, (pen,), width, cv2.LINE_AA)
+
+
 def _wobbled(picture: Array, most: float, rng: Generator) -> Array:
     height, width = picture.shape
     rows, columns = np.indices(picture.shape, np.float32)
