@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from runtime.card import CLOSE_SIDE, INSPECTED_ROLES
-from training.network.blocks import Conv, Patches, Residual
-from training.network.refiner import SIDE_CHANNELS, side_logits
+from training.network.blocks import Conv, Residual
+from training.network.refiner import SIDE_CHANNELS, CropEntry, side_logits
 
 
 class Inspector(nn.Module):
@@ -20,7 +20,7 @@ class Inspector(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         fine, middle, coarse, cells = 3 * width, 4 * width, 4 * width, CLOSE_SIDE // 4
-        self.stem = nn.Sequential(Patches(2), Conv(4, width), Conv(width, width), Conv(width, fine, 3, 2))
+        self.stem = nn.Sequential(CropEntry(), Conv(4, width), Conv(width, width), Conv(width, fine, 3, 2))
         # The box that was given lies at the same cells in every crop.
         self.place = nn.Parameter(0.1 * torch.randn(1, cells, cells, fine).permute(0, 3, 1, 2))
         self.fine = Residual(fine, fine)
@@ -32,7 +32,7 @@ class Inspector(nn.Module):
         self.own_ink = Conv(fine, len(INSPECTED_ROLES) * 4, 1, relu=False, gain=0.3)
 
     def forward(self, ink: Tensor) -> dict[str, Tensor]:
-        fine = self.fine(self.stem(ink * (1 / 128)) + self.place)
+        fine = self.fine(self.stem(ink) + self.place)
         middle = self.middle(fine)
         middle = self.middle_up(middle + functional.interpolate(self.coarse(middle), scale_factor=2))
         fine = self.fine_up(fine + functional.interpolate(middle, scale_factor=2))

@@ -11,7 +11,18 @@ from runtime.notation import ROLES
 from training.network.blocks import Conv, Output, Patches, class_channels
 
 _PATCH = 4  # pixels to a cell of the finest features
+_LARGEST_LOGIT = 80
 SIDE_CHANNELS = 4 * _PATCH
+
+
+class CropEntry(Patches):
+    """Scaling last keeps ONNX Runtime from moving the patches as bytes, which takes it ten times as long."""
+
+    def __init__(self) -> None:
+        super().__init__(2)
+
+    def forward(self, picture: Tensor) -> Tensor:
+        return super().forward(picture) * (1 / 128)
 
 
 class Refiner(nn.Module):
@@ -24,7 +35,7 @@ class Refiner(nn.Module):
     def __init__(self, width: int, card: DiagramCard) -> None:
         super().__init__()
         self.fine = nn.Sequential(
-            Patches(2), Conv(4, width // 2), Conv(width // 2, width, 3, 2), Conv(width, width)
+            CropEntry(), Conv(4, width // 2), Conv(width // 2, width, 3, 2), Conv(width, width)
         )
         self.middle = nn.Sequential(Conv(width, 2 * width, 3, 2), Conv(2 * width, 2 * width))
         self.coarse = Conv(2 * width, 3 * width, 3, 2)
@@ -38,7 +49,7 @@ class Refiner(nn.Module):
         self.kinds = Output(6 * width, class_channels(card.node_classes) + triggers)
 
     def forward(self, ink: Tensor) -> dict[str, Tensor]:
-        fine = self.fine(ink * (1 / 128))
+        fine = self.fine(ink)
         middle = self.middle(fine)
         summary = self.summary(self.coarse(middle).flatten(1)).relu()
         context = self.context(summary).unflatten(1, (*middle.shape[2:], -1)).permute(0, 3, 1, 2)
@@ -53,15 +64,8 @@ class Refiner(nn.Module):
 
 def side_logits(cells: Tensor) -> Tensor:
     """(n, role, side, position) from `SIDE_CHANNELS` for each role. A side lies where any cell along it says."""
-    across, down = cells.chunk(2, 1)
-    xs, ys = (
-        line.unflatten(1, (-1, 2, _PATCH)).transpose(3, 4).flatten(3)
-        for line in (_soft_maximum(across, 2), _soft_maximum(down, 3))
-    )
-    return torch.stack([xs, ys], 3).flatten(2, 3)
-
-
-def _soft_maximum(logits: Tensor, dim: int) -> Tensor:
-    """logsumexp, spelled out so that no engine's float16 form of it overflows."""
-    largest = logits.detach().amax(dim, keepdim=True)
-    return (logits - largest).exp().sum(dim).log() + largest.squeeze(dim)
+    # A soft maximum, in float32 and within bounds, so that no engine's form of it overflows.
+    across, down = cells.float().clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT).exp().chunk(2, 1)
+    lines = torch.stack([across.sum(2), down.sum(3)], 1).log()
+    # (n, axis, role, near or far side, place in the cell, cell) to x0, y0, x1, y1
+    return lines.unflatten(2, (-1, 2, _PATCH)).permute(0, 2, 3, 1, 5, 4).flatten(4).flatten(2, 3)
