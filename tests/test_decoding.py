@@ -7,6 +7,7 @@ from runtime.card import BOX_ANCHORS
 from runtime.decoding.boxes import decode_boxes
 from runtime.decoding.connectors import decode_connectors
 from runtime.decoding.detection import Detection
+from runtime.decoding.refine import refine
 from runtime.detect import Findings
 from runtime.geometry import bounding_box, box_corners, ellipse
 from runtime.graph.build import build_diagram
@@ -169,3 +170,69 @@ def test_a_curved_initial_arrow_is_no_loop():
     path = ellipse(0.5, 0.25) * [140, 90] + [63, 165]
     symbols = [shape("state", 135, 140, 185, 190), LABEL, Symbol("edge", "arrow", path, path)]
     assert links(decoded("automaton", symbols)) == [(None, "n1")]
+
+
+def test_a_branch_that_is_traced_along_its_host_keeps_its_own_box():
+    host, branch = np.array([[100.0, 50], [100, 170]]), np.array([[280.0, 110], [101, 110]])
+    symbols = [
+        shape("process", 60, 10, 140, 48),
+        shape("process", 282, 90, 360, 130),
+        shape("process", 60, 172, 140, 210),
+        Symbol("text", "text", box_corners(np.array([80.0, 20, 120, 38])), owner=0),
+        Symbol("edge", "arrow", np.vstack([host, [[94, 162], [106, 162]]]), host, source=0, target=2),
+        Symbol("edge", "arrow", np.vstack([branch, [[109, 104], [109, 116]]]), branch, source=1, target=2),
+    ]
+    view = np.zeros((256, 384), np.uint8)
+    maps = perfect_maps(Sample(view, view, 1, "flowchart", symbols, True))
+    maps["ends"][3, :17] = -20  # the branch's own head goes unseen
+    found = decode_boxes(maps, CARD)
+    diagram = diagram_of(found + decode_connectors(maps, CARD, found), "flowchart")
+    assert compare_symbols(diagram, symbols).mistakes == []
+
+
+@pytest.mark.parametrize(("log_odds", "expected"), [(1, "terminator"), (8, "process")])
+def test_only_a_doubtful_first_node_becomes_a_terminator(log_odds, expected):
+    first = node("flowchart", "process", 100, 0, 200, 40)
+    first.kinds[CARD.node_classes.index(("flowchart", "terminator"))] = -log_odds
+    diagram = diagram_of([first, STEPS[1], connector((150, 42), (150, 148))], "flowchart")
+    assert diagram.nodes[0].kind == expected
+
+
+def text(score, *box):
+    return Detection("text", np.array(box, float), score, np.zeros(0))
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        pytest.param(
+            [text(0.25, 85, 135, 145, 165)], [(135, "n2")], id="a doubtful name is better than none"
+        ),
+        pytest.param(
+            [text(0.9, 85, 135, 145, 165), text(0.25, 85, 65, 145, 95)], [(135, "n2")], id="not two"
+        ),
+        pytest.param([text(0.25, 500, 500, 560, 530)], [], id="a doubtful text of nobody's"),
+        pytest.param(
+            [text(0.9, 310, 100, 370, 130), text(0.9, 340, 62, 400, 88)],
+            [(62, None), (100, "n1")],
+            id="a task holds its whole label",
+        ),
+    ],
+)
+def test_texts_find_their_owners(texts, expected):
+    nodes = [node("bpmn", "task", 300, 90, 380, 140), node("bpmn", "start_event", 100, 100, 130, 130)]
+    diagram = diagram_of([*nodes, connector((132, 115), (298, 115)), *texts], "bpmn")
+    assert [(text.box[1], text.owner) for text in diagram.texts] == expected
+
+
+def test_the_refiner_is_spared_plain_nodes_but_not_events_or_doubts():
+    crops = []
+
+    def look(part, grids):
+        crops.append(len(grids))
+        sizes = {"sides": (3, 4, 48), "fit": (3,), "kinds": (len(CARD.node_classes) + len(CARD.triggers),)}
+        return {name: np.zeros((len(grids), *size)) for name, size in sizes.items()}
+
+    others = [STEPS[1]._replace(score=0.6), node("bpmn", "end_event", 0, 0, 30, 30), text(0.9, 0, 0, 50, 20)]
+    plain, *rest = refine([STEPS[0], *others], look, 1, CARD)
+    assert plain is STEPS[0] and crops == [len(rest)] == [3]

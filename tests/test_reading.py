@@ -54,6 +54,14 @@ def test_a_text_is_cut_into_its_lines(text):
     assert len(cut_lines(*typeset(text))) == text.count("\n") + 1
 
 
+def test_a_crossed_out_word_is_left_out():
+    picture, box = typeset("send wrong letter")
+    left, right = (30 + int(ImageFont.load_default(32).getlength(start)) for start in ("send ", "send wrong"))
+    zigzag = np.array([[left, 44], [right, 48], [left, 52], [right, 56], [left, 50]])
+    picture = cv2.polylines(picture.copy(), [zigzag], False, (0,), 2, cv2.LINE_AA)
+    assert list(map(squeezed, Reader(device="cpu")(cut_lines(picture, box)))) == ["sendletter"]
+
+
 def test_a_pools_sideways_name_is_read():
     picture, (x0, y0, x1, y1) = typeset("Warehouse")
     turned = np.rot90(picture)

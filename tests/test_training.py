@@ -20,6 +20,7 @@ from training.checkpoint import SHIPPED_CHECKPOINTS, load_model, read_checkpoint
 from training.config import MaterialConfig, SourceConfig, changed_settings, load_config
 from training.data.coco import read_coco
 from training.data.drawing import LabelledPage
+from training.data.sources import FileSource
 from training.network.drawnnet import DrawnNet
 from training.paper.losses import arrow_grouping, corner_grouping, focal_loss
 from training.setup import make_card, prepare
@@ -211,6 +212,15 @@ def test_the_reader_and_the_line_finder_train_on(tmp_path, task, part, loss):
     (tmp_path / "reader.yaml").write_text(yaml.safe_dump(settings))
     train.main([str(tmp_path / "reader.yaml")])
     assert read_checkpoint(tmp_path / "last.pth")[1]["run"]["history"][-1][loss] < 2
+
+
+def test_a_page_with_a_rare_kind_comes_up_more_often(own_data):
+    coco = json.loads(own_data.read_text())
+    coco["images"] += [{"id": 10 + i, "file_name": "a.png"} for i in range(19)]
+    coco["annotations"] += [{**coco["annotations"][0], "id": 10 + i, "image_id": 10 + i} for i in range(19)]
+    own_data.write_text(json.dumps(coco))
+    source, rng = FileSource(SourceConfig(path=str(own_data))), np.random.default_rng(0)
+    assert 100 < sum(len(source(rng).symbols) == 3 for _ in range(1000)) < 180  # 50 at equal chances
 
 
 def test_the_commercial_recipe_uses_hdbpmn_alone(monkeypatch):
