@@ -1,12 +1,16 @@
+import string
+
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given, strategies
 from PIL import Image, ImageDraw, ImageFont
 
 from runtime import InputError, Reader, Recognizer
 from runtime.inputs import open_page
 from runtime.reading.labels import read_labels
 from runtime.reading.lines import LineFinder
+from runtime.reading.spelling import spell
 from tests.helpers import make_diagram
 from training.synthesis.sample import EDGES, NODES
 
@@ -78,3 +82,37 @@ def test_a_reader_of_ones_own_gets_colour_lines_in_one_call(photo):
     assert {node.text for node in diagram.nodes} == {"图", "图\n图"}
     with pytest.raises(InputError, match="0 strings"):
         Recognizer(device="cpu", reader=lambda lines: [])(photo)
+
+
+ALPHABET = string.ascii_letters + "0123456789=+ Δé"
+
+
+def logits_of(*characters):
+    """Each is a character, or the chances of several. Blanks stand between them."""
+    steps = np.full((3 * len(characters) + 1, 1 + len(ALPHABET)), 1e-9, np.float32)
+    steps[::3, 0] = 1
+    for place, options in enumerate(characters):
+        for character, chance in ({options: 1} if isinstance(options, str) else options).items():
+            steps[3 * place + 1, 1 + ALPHABET.index(character)] = chance
+        steps[3 * place + 2, 0] = 1
+    return np.log(steps)
+
+
+@pytest.mark.parametrize(
+    ("vowel", "expected"),
+    [
+        ({"a": 0.55, "o": 0.45}, "Count=2"),
+        ({"a": 0.9, "o": 0.1}, "Caunt=2"),
+        ({"a": 0.55, "e": 0.45}, "Caunt=2"),
+    ],
+    ids=["doubtful", "legible", "doubtful in another way"],
+)
+def test_a_doubtful_word_is_spelt_as_elsewhere_on_the_page(vowel, expected):
+    lines = [logits_of("C", vowel, *"unt=2"), logits_of(*"count+1")]
+    assert spell(lines, ALPHABET) == [expected, "count+1"]
+    assert spell(lines[:1], ALPHABET) == ["Caunt=2"]
+
+
+@given(strategies.lists(strategies.text("aAbnnΔé= ", max_size=12), max_size=5))
+def test_legible_lines_are_spelt_as_they_are(texts):
+    assert spell([logits_of(*text) for text in texts], ALPHABET) == [" ".join(text.split()) for text in texts]

@@ -51,7 +51,7 @@ class LineFinder:
         windows = [window_around(picture, box)[0] for box in boxes]
         lines, logits = self._look(windows)
         tallness = np.log(np.divide(*np.maximum(box_sizes(boxes), 1).T[::-1])).clip(-2, 2)
-        logits[:, 1:] += 1.5 * tallness[:, None] - [1.5, 3]  # few texts are sideways, and fewer run downwards
+        logits[:, 1:] += 1.5 * tallness[:, None] - [1.5, 6]  # few texts are sideways, and fewer run downwards
         turned = np.flatnonzero(logits.argmax(1))
         for index in turned:
             windows[index] = np.ascontiguousarray(np.rot90(windows[index], -TURNS[logits[index].argmax()]))

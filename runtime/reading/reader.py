@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -13,11 +12,10 @@ from runtime.backends.model import SHIPPED_READER, Model
 from runtime.card import MOST_ROWS, ReaderCard
 from runtime.geometry import Array
 from runtime.reading.rows import line_ink, pack_rows
+from runtime.reading.spelling import spell
 
 # Upright (H, W, 3) BGR uint8 pictures, one line of text each, to one string each.
 ReadLines = Callable[[list[Array]], Sequence[str]]
-# By hand, a zero and an o look the same; after a digit it is a zero.
-_NUMBER = re.compile(r"\b\d[\d.oO]*(?!\w)")
 
 
 class Reader:
@@ -32,11 +30,5 @@ class Reader:
             return []
         rows, slots = pack_rows([line_ink(line) for line in lines])
         batches = (rows[start : start + MOST_ROWS] for start in range(0, len(rows), MOST_ROWS))
-        best = np.concatenate([self._network(batch)["characters"].argmax(2) for batch in batches])
-        return [self._spell(best[slot.row, slot.start : slot.end]) for slot in slots]
-
-    def _spell(self, steps: Array) -> str:
-        """CTC: repeats collapse, and class 0 is the blank between them."""
-        classes = steps[(np.diff(steps, prepend=0) != 0) & (steps != 0)]
-        text = " ".join("".join(self.card.alphabet[index - 1] for index in classes).split())
-        return _NUMBER.sub(lambda number: number[0].lower().replace("o", "0"), text)
+        logits = np.concatenate([self._network(batch)["characters"] for batch in batches])
+        return spell([logits[slot.row, slot.start : slot.end] for slot in slots], self.card.alphabet)
