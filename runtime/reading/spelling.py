@@ -11,7 +11,6 @@ from runtime.decoding.maps import log_softmax
 from runtime.geometry import Array
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
-# By hand, a zero and an o look the same; after a digit it is a zero.
 _NUMBER = re.compile(r"\b\d[\d.oO]*(?!\w)")
 _LEGIBLE = 0.6  # the chance of a spelling
 _FAMILIAR = 300.0  # the odds for a spelling that the page has elsewhere
@@ -20,7 +19,7 @@ _MOST_WORDS = 500  # that are compared with each other
 
 class _Word(NamedTuple):
     line: int
-    place: slice  # in the line's characters
+    start: int  # in the line's characters
     steps: range  # in all lines, laid end to end
     text: str
 
@@ -35,21 +34,21 @@ def spell(lines: list[Array], alphabet: str) -> list[str]:
         texts.append("".join(alphabet[index - 1] for index in best[starts].tolist()))
         lows, highs = [first, *(first + ends).tolist()], [*(first + starts).tolist(), first + len(best)]
         for word in _WORD.finditer(texts[-1]):
-            words.append(
-                _Word(number, slice(*word.span()), range(lows[word.start()], highs[word.end()]), word[0])
-            )
+            steps = range(lows[word.start()], highs[word.end()])
+            words.append(_Word(number, word.start(), steps, word[0]))
         first += len(best)
     if len(words) > 1:
         chances = _Chances(np.concatenate(lines), alphabet)
         for start in reversed(range(0, len(words), _MOST_WORDS)):
             for word, better in reversed(_respellings(words[start : start + _MOST_WORDS], chances)):
-                text = texts[word.line]
-                texts[word.line] = (
-                    text[: word.place.start] + _cased_like(word.text, better) + text[word.place.stop :]
-                )
-    return [
-        _NUMBER.sub(lambda number: number[0].lower().replace("o", "0"), " ".join(t.split())) for t in texts
-    ]
+                before, rest = texts[word.line][: word.start], texts[word.line][word.start :]
+                texts[word.line] = before + rest.replace(word.text, _cased_like(word.text, better), 1)
+    return [_with_zeros(" ".join(text.split())) for text in texts]
+
+
+def _with_zeros(text: str) -> str:
+    """By hand, a zero and an o look the same; after a digit it is a zero."""
+    return _NUMBER.sub(lambda number: number[0].lower().replace("o", "0"), text)
 
 
 class _Chances:
@@ -59,25 +58,18 @@ class _Chances:
         self._classes = {character: index for index, character in enumerate(alphabet, 1)}
         blank = np.eye(1, logits.shape[1], dtype=logits.dtype)  # pads the shorter words
         self._steps = np.concatenate([np.exp(log_softmax(logits)), blank])
-        for character, index in self._classes.items():
-            if (lower := self._classes.get(character.lower(), index)) != index:
+        for index, character in enumerate(alphabet, 1):
+            if (lower := self._classes.setdefault(character.lower(), index)) != index:
                 self._steps[:, lower] += self._steps[:, index]
-        self._classes |= {
-            c.lower(): index for c, index in self._classes.items() if c.lower() not in self._classes
-        }
 
     def of(self, spellings: list[str], steps: list[range]) -> Array:
         """CTC's forward sum, for all pairs at once."""
         last = 2 * np.array([len(spelling) for spelling in spellings])
-        states, rows = (
-            np.zeros((len(last), last.max() + 1), int),
-            np.full((len(last), max(map(len, steps))), -1),
-        )
+        states = np.zeros((len(last), last.max() + 1), int)
+        rows = np.full((len(last), max(map(len, steps))), -1)
         for own, row, spelling, span in zip(states, rows, spellings, steps):
-            own[1 : 2 * len(spelling) : 2], row[: len(span)] = (
-                [self._classes.get(c, 0) for c in spelling],
-                span,
-            )
+            own[1 : 2 * len(spelling) : 2] = [self._classes.get(character, 0) for character in spelling]
+            row[: len(span)] = span
         may_skip, sums = states[:, 2:] != states[:, :-2], np.eye(1, states.shape[1]).repeat(len(last), 0)
         for row in rows.T:
             reached = sums.copy()
