@@ -18,6 +18,7 @@ from runtime.inputs import Page
 from runtime.timing import lap
 
 _BORDER = 8
+_LONGEST_LOOK = 1.7  # in first looks: a strip that holds one row of nodes would show them too large
 LEAST_DETAIL = 1.3  # pixels decoded to a pixel of the view
 _DETAIL = 2.0  # the refiner gains nothing from ink that is over twice this much finer than the view
 
@@ -58,7 +59,9 @@ class Viewer(ABC):
 
     def fitting(self, region: Array, zoom: float = 1) -> View:
         """The region with as many pixels as a first look has, times `zoom` squared."""
-        return self.view(region, zoom * self.card.first_look / math.sqrt(box_sizes(region).prod()))
+        size = box_sizes(region)
+        side = max(math.sqrt(size.prod()), size.max() / _LONGEST_LOOK)
+        return self.view(region, zoom * self.card.first_look / side)
 
     def view(self, region: Array, scale: float) -> View:
         scale = min(scale, (LARGEST_VIEW - _BORDER) / box_sizes(region).max())

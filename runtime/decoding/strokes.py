@@ -78,8 +78,8 @@ class _Strokes:
             gap = math.hypot(max(a - x1, x0 - c, 0), max(b - y1, y0 - d, 0)) / pixel
             sticks_out = a < x0 or b < y0 or c > x1 or d > y1
             if parent < 0 and sticks_out and not is_cut and gap < (12 if head is None else 3):
-                xs, ys = outline.reshape(-1, 2).T.tolist()
-                inside = sum(x0 - 1 < x < x1 and y0 - 1 < y < y1 for x, y in zip(xs, ys)) / len(xs)
+                xs, ys = outline.reshape(-1, 2).T
+                inside = np.count_nonzero((x0 - 1 < xs) & (xs < x1) & (y0 - 1 < ys) & (ys < y1)) / len(xs)
                 yield np.array([a, b, c, d], float), gap, inside
 
     def _mask(self, x0: int, y0: int, x1: int, y1: int) -> Array:
@@ -118,6 +118,6 @@ class _Strokes:
             holds_text = node.role == "node" and overlap_areas(text.box, node.box) > 0.8 * box_areas(text.box)
             # A piece of the outline reaches the node's box, or is nearly as long as one of its sides.
             reaches_box = ((piece - node.box) * _OUTWARDS).max() > -2.5 * pixel
-            if not holds_text or reaches_box or (size > [0.4, 0.7] * box_sizes(node.box)).any():
+            if not holds_text or reaches_box or (size > [0.4, 0.55] * box_sizes(node.box)).any():
                 return False
         return gap < (12 if claimants else 5)

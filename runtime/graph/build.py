@@ -10,7 +10,7 @@ from runtime.decoding.detection import Detection, moved, stack_boxes
 from runtime.decoding.maps import log_softmax
 from runtime.detect import Findings
 from runtime.diagram import Box, Diagram, Edge, Node, Point, Text
-from runtime.geometry import Array, box_areas, overlap_areas, simplified
+from runtime.geometry import Array, box_areas, overlap_areas, simplified, typical_size
 from runtime.graph.links import Link, link_connectors
 from runtime.graph.priors import weigh_nodes
 from runtime.graph.texts import choose_labels
@@ -18,12 +18,15 @@ from runtime.inputs import Page
 from runtime.notation import NodeKind, Notation, Role
 
 LEAST_SCORES: dict[Role, float] = {"node": 0.4, "text": 0.2, "edge": 0.45}
+_LARGE_NODE = 60
 _LONE_NODE_SCORE = 0.8
 
 
 def build_diagram(page: Page, findings: Findings, card: DiagramCard) -> Diagram:
-    notation, pixel = findings.notation, findings.pixel
-    # In detector pixels, "near" means the same on every page.
+    # In detector pixels, "near" means the same on every page, but for one whose nodes were seen very large.
+    sure = [d for d in findings.detections if d.role == "node" and not d.container and d.score > 0.5]
+    notation = findings.notation
+    pixel = max(findings.pixel, typical_size(stack_boxes(sure)) / _LARGE_NODE if sure else 0)
     found = moved(findings.detections, lambda points: points / pixel)
     nodes, texts, connectors = (_select(found, role, notation, card) for role in LEAST_SCORES)
     nodes, links = _link(nodes, connectors, notation)

@@ -23,6 +23,7 @@ from runtime.paths import Paths
 
 _TOO_FAR = 45.0  # an end this far from everything joins nothing
 _TOUCHING = 9.0
+_AHEAD = 7.0  # an end that stops short of another connector still points at it
 _NOWHERE = 14.0  # the cost of starting in empty space, where the notation allows it
 _AGAINST_THE_RULES = 30.0
 _CANDIDATES = 4
@@ -86,11 +87,15 @@ def _path(connector: Detection) -> Array:
     return connector.points
 
 
+def _outwards(paths: Paths) -> Array:
+    """(connectors, 2, 2): the way that each tail and head points."""
+    steps = paths.ends - paths.along(paths.lengths[:, None] * [0, 1] + [12, -12])
+    return steps / np.maximum(lengths(steps), 1e-3)[..., None]
+
+
 def _end_costs(paths: Paths, boxes: Array, kinds: list[NodeKind]) -> Array:
     """(connectors, 2, nodes): how badly the tail, and the head, fits each node."""
-    points = paths.ends.reshape(-1, 2)
-    outwards = points - paths.along(paths.lengths[:, None] * [0, 1] + [12, -12]).reshape(-1, 2)
-    outwards /= np.maximum(lengths(outwards), 1e-3)[:, None]
+    points, outwards = paths.ends.reshape(-1, 2), _outwards(paths).reshape(-1, 2)
     here, ahead = outline_distances(np.vstack([points, points + 8 * outwards]), boxes, kinds).reshape(
         2, len(points), -1
     )
@@ -132,7 +137,8 @@ def _inherit_ends(paths: Paths, costs: Array) -> Array:
         loose = np.flatnonzero(costs[:, end].min(1) > _TOUCHING / 2)
         if not len(loose):
             continue
-        gaps = paths.distances(paths.ends[loose, end])
+        spots = paths.ends[loose, end] + np.multiply.outer([0, _AHEAD], _outwards(paths)[loose, end])
+        gaps = paths.distances(spots.reshape(-1, 2)).reshape(2, len(loose), -1).min(0)
         gaps[np.arange(len(loose)), loose] = np.inf
         # Two heads may meet on one line: the host is the one that goes on to a node.
         hosts = (gaps + 0.8 * np.minimum(costs[:, end].min(1), 20)).argmin(1)
