@@ -22,6 +22,7 @@ from runtime.backends.onnx_backend import OnnxNetwork
 from runtime.geometry import Array
 
 _LARGE = 1000  # values; smaller tensors are left as they are
+_IN_BYTES_ABOVE = {"compact": _LARGE, "uint8": 100 * _LARGE}
 _INPUTS_ONLY = {
     "ActivationSymmetric": True,
     "QuantizeBias": False,
@@ -181,14 +182,14 @@ def _trunk(graph: onnx.GraphProto, convolutions: list[str]) -> list[str]:
     return chosen
 
 
-def store_weights_smaller(model: onnx.ModelProto, in_bytes: bool) -> None:
-    """As float16 where that changes no value, or all as scaled bytes. Engines expand them on loading."""
+def store_weights_smaller(model: onnx.ModelProto, precision: str) -> None:
+    """As scaled bytes, or as float16 where that changes no value. Engines expand them on loading."""
     graph, nodes = model.graph, []
     for tensor in list(graph.initializer):
         weights, name = numpy_helper.to_array(tensor), tensor.name
         if weights.dtype != np.float32 or weights.size <= _LARGE:
             continue
-        if in_bytes:
+        if weights.size > _IN_BYTES_ABOVE.get(precision, math.inf):
             levels, scale = to_levels(weights, 127)
             # Unsigned, as TensorRT takes a signed byte for a quantised layer's.
             tensor.CopyFrom(numpy_helper.from_array((levels + 128).astype(np.uint8), f"{name}.bytes"))

@@ -67,7 +67,7 @@ def export_onnx(
         graph = _trace(network, part, card, half=precision == "fp16")
         if precision.endswith("int8"):
             graph = quantize(graph, calibration_inputs[part], signed=precision == "int8")
-        store_weights_smaller(graph, in_bytes=precision == "compact")
+        store_weights_smaller(graph, precision)
         onnx.helper.set_model_props(graph, {"precision": precision, METADATA_KEY: card.to_json()})
         standard = pooling_nodes.with_standard_operators(graph)
         onnx.checker.check_model(standard)
@@ -139,7 +139,8 @@ def _trace(network: nn.Module, part: str, card: Card, half: bool) -> onnx.ModelP
 
 def _gelu(x: Any, approximate: str = "none") -> Any:
     """In an order that ONNX Runtime knows, and fuses into one pass."""
-    half, one, root = (op.CastLike(op.Constant(value_float=value), x) for value in (0.5, 1.0, 2**0.5))
+    constants: list[Any] = [op.Constant(value_float=value) for value in (0.5, 1.0, 2**0.5)]
+    half, one, root = (op.CastLike(constant, x) for constant in constants)
     return op.Mul(op.Mul(x, op.Add(op.Erf(op.Div(x, root)), one)), half)
 
 

@@ -20,7 +20,7 @@ def voted_boxes(line: LineCells, cells: Array, counts: Array, paths: Paths) -> A
     say = line.heat[cells] * (1 + 6 * np.exp(-lengths(spots - heads.repeat(counts, 0)) / 15))
     # A branch that ends on another connector is traced on to that one's head, but its box stops short.
     same_head = (heads[:, None] == heads).all(2)
-    for number in np.flatnonzero(same_head.sum(1) > 1):
+    for number in np.flatnonzero(same_head.sum(1) > 1).tolist():
         own = slice(starts[number], starts[number] + counts[number])
         on_trunk = _belongs_to_a_fellow(line.points[cells[own]], paths, number, same_head[number])
         say[own] *= np.where(on_trunk, 1e-4, 1)

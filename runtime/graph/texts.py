@@ -45,8 +45,8 @@ def _one_text_a_node(
     inside &= np.array([not kind.container for kind in kinds])
     within: dict[int, Detection] = {}
     sure, doubtful = list[Detection](), list[Detection]()
-    for text, is_inside, node in zip(texts, inside.any(1).tolist(), inside.argmax(1).tolist()):
-        if not is_inside:
+    for text, row, node in zip(texts, inside.tolist(), inside.argmax(1).tolist()):
+        if not row[node]:
             (sure if text.score >= _SURE_OUTSIDE else doubtful).append(text)
         elif text.score >= _SURE_WITHIN and (first := within.setdefault(node, text)) is not text:
             within[node] = first.boxed(bounding_box(np.reshape([first.box, text.box], (4, 2))))

@@ -33,9 +33,9 @@ def spell(lines: list[Array], alphabet: str) -> list[str]:
         ends = np.flatnonzero((np.diff(best, append=0) != 0) & (best != 0)) + 1
         texts.append("".join(alphabet[index - 1] for index in best[starts].tolist()))
         lows, highs = [first, *(first + ends).tolist()], [*(first + starts).tolist(), first + len(best)]
-        for word in _WORD.finditer(texts[-1]):
-            steps = range(lows[word.start()], highs[word.end()])
-            words.append(_Word(number, word.start(), steps, word[0]))
+        for match in _WORD.finditer(texts[-1]):
+            steps = range(lows[match.start()], highs[match.end()])
+            words.append(_Word(number, match.start(), steps, match[0]))
         first += len(best)
     if len(words) > 1:
         chances = _Chances(np.concatenate(lines), alphabet)
