@@ -17,7 +17,7 @@ from runtime.notation import ROLES
 Look = Callable[[str, Array], dict[str, Array]]  # a network's name, and the grids of its crops
 _SAY_IN_KIND = 0.6  # against the detector's 1: a crop has lost the shape's proportions
 _LEAST_FIT = 0.2
-_SURE, _SURE_KIND = 0.8, -0.05  # a score, and a log-probability
+_SURE, _SURE_KIND = 0.8, -0.02  # a score, and a log-probability
 _SETTLED = 0.04  # a box with less doubt needs no inspection
 _HOPELESS = 0.3  # a score
 
