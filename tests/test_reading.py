@@ -116,3 +116,16 @@ def test_a_doubtful_word_is_spelt_as_elsewhere_on_the_page(vowel, expected):
 @given(strategies.lists(strategies.text("aAbnnΔé= ", max_size=12), max_size=5))
 def test_legible_lines_are_spelt_as_they_are(texts):
     assert spell([logits_of(*text) for text in texts], ALPHABET) == [" ".join(text.split()) for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["n=o", "n=n+I", "k=1oo"], ["n=0", "n=n+1", "k=100"]),
+        (["I=1", "n=n+I"], ["I=1", "n=n+I"]),
+        (["read l", "r = l"], ["read l", "r = l"]),
+        (["x=out", "y=lo"], ["x=out", "y=lo"]),
+    ],
+)
+def test_a_letter_that_looks_like_a_digit_is_one_unless_it_is_a_variable(texts, expected):
+    assert spell([logits_of(*text) for text in texts], ALPHABET) == expected

@@ -12,6 +12,7 @@ from runtime.geometry import Array
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _NUMBER = re.compile(r"\b\d[\d.oO]*(?!\w)")
+_LONE, _OPERAND = re.compile(r"\b\w\b"), re.compile(r"([=<>+*%] ?)([oOlI])(?![\w\[(])")
 _LEGIBLE = 0.6  # the chance of a spelling
 _FAMILIAR = 300.0  # the odds for a spelling that the page has elsewhere
 _MOST_WORDS = 500  # that are compared with each other
@@ -43,12 +44,19 @@ def spell(lines: list[Array], alphabet: str) -> list[str]:
             for word, better in reversed(_respellings(words[start : start + _MOST_WORDS], chances)):
                 before, rest = texts[word.line][: word.start], texts[word.line][word.start :]
                 texts[word.line] = before + rest.replace(word.text, _cased_like(word.text, better), 1)
-    return [_with_zeros(" ".join(text.split())) for text in texts]
+    return _with_digits([" ".join(text.split()) for text in texts])
 
 
-def _with_zeros(text: str) -> str:
-    """By hand, a zero and an o look the same; after a digit it is a zero."""
-    return _NUMBER.sub(lambda number: number[0].lower().replace("o", "0"), text)
+def _with_digits(texts: list[str]) -> list[str]:
+    """By hand, o looks like 0, and l and I like 1. A letter that is only ever an operand is no variable."""
+    variables = {letter.lower() for text in texts for letter in _LONE.findall(_OPERAND.sub("", text))}
+
+    def digit(operand: re.Match[str]) -> str:
+        letter = operand[2].lower()
+        return operand[0] if letter in variables else operand[1] + ("0" if letter == "o" else "1")
+
+    numbers = (_NUMBER.sub(lambda number: number[0].lower().replace("o", "0"), text) for text in texts)
+    return [_OPERAND.sub(digit, text) for text in numbers]
 
 
 class _Chances:
