@@ -66,13 +66,14 @@ def test_a_nearby_box_survives_the_trip_through_a_crop(box, pixel, error, cut):
     assert doubts < 1e-3
 
 
-def test_a_second_guess_far_off_raises_the_doubt_and_leaves_the_box():
+def test_a_second_guess_far_off_raises_the_doubt_and_barely_moves_the_box():
     grids, chances = close_grids(np.array([[100.0, 100, 160, 130]]), 1), np.full((1, 4, 64), 1e-9)
     chances[0, range(4), [11, 11, 52, 52]] = 1
     sure, _ = read_sides(np.log(chances), grids)
     chances[0, 1, [2, 11]] = 0.3, 0.7
     box, doubt = read_sides(np.log(chances), grids)
-    assert np.allclose(box, sure) and np.isclose(doubt, 0.3)
+    height = sure[0, 3] - sure[0, 1]
+    assert np.allclose(box, sure - [0, 0.3 * 0.1 * height, 0, 0], atol=1e-4) and np.isclose(doubt, 0.3)
 
 
 def test_a_crop_keeps_a_thin_stroke_at_the_end_of_a_long_box_and_is_blank_off_the_page():

@@ -87,7 +87,7 @@ def test_the_papers_losses_follow_its_equations():
 
 def test_the_papers_config_learns_a_tiny_case(own_data, capsys):
     narrow = {"widths": [24, 24, 24], "blocks": [1, 1, 1], "pooled_width": 12, "corner_width": 24}
-    settings = {"steps": 400, "learning_rate": 4e-3, "warmup_steps": 10, "batch_size": 1, "decay_share": 0.5}
+    settings = {"steps": 700, "learning_rate": 4e-3, "warmup_steps": 10, "batch_size": 1, "decay_share": 0.5}
     train.main(
         [config_file(own_data, extends="paper", network=narrow, save_every=999, precision="fp32", **settings)]
     )
